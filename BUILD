@@ -1,0 +1,15 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+package(default_visibility = ["//visibility:public"])
+
+# The layers, lowest first. Each sees only the headers of its deps.
+[cc_library(
+    name = name,
+    hdrs = glob(["include/npuc/%s/**/*.hpp" % name]),
+    strip_include_prefix = "include",
+    deps = deps,
+) for name, deps in [
+    ("meta", ["//bazel:boost"]),
+    ("base", [":meta", "//bazel:fmt"]),
+    ("tflite/file", [":base", "//bazel:flatbuffers"]),
+]]

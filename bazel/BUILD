@@ -1,0 +1,17 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+package(default_visibility = ["//visibility:public"])
+
+# Dependencies are the system's by default. Swap one with --@npuc//bazel:boost=@their//:target.
+cc_library(name = "system")
+
+[label_flag(
+    name = name,
+    build_setting_default = ":system",
+) for name in [
+    "boost",
+    "cli11",
+    "doctest",
+    "flatbuffers",
+    "fmt",
+]]

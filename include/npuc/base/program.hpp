@@ -1,0 +1,37 @@
+// What the compiler hands to a front end's writer. Operators and tensors are named by their index in the source file.
+#pragma once
+
+#include <npuc/base/bytes.hpp>
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace npuc {
+
+/// An operator of the source model that stays as it was.
+struct cpu_call {
+  int source_operator = 0;
+};
+
+/// One run of the NPU.
+struct npu_call {
+  bytes payload;  // what the driver takes: a header and the commands
+  std::vector<int> inputs, outputs;
+  std::vector<int> variables;  // state that it keeps in place
+};
+
+struct program {
+  std::string npu_operator;  // the runtime's name for an `npu_call`
+  bytes idle_payload;        // a payload that does nothing
+  std::vector<std::variant<cpu_call, npu_call>> calls;
+  bytes constants;                            // shared by all NPU calls
+  std::map<int, std::int64_t> arena_offsets;  // by source tensor; the runtime places those that are not listed
+  std::int64_t arena_bytes = 0;               // covers every offset, and all that the NPU touches
+  std::int64_t cache_bytes = 0;
+  bool has_cache = false;
+};
+
+}  // namespace npuc

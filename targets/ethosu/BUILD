@@ -1,0 +1,8 @@
+load("//bazel:library.bzl", "npuc_headers")
+
+package(default_visibility = ["//visibility:public"])
+
+npuc_headers(
+    name = "variants",
+    hdrs = ["variants.hpp"],
+)

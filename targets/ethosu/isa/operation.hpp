@@ -1,0 +1,128 @@
+// What a command stream says, apart from how a family spells it in registers.
+// The emitter encodes these, the decoder gives them back, and the cost model and the simulator read them.
+#pragma once
+
+#include <npuc/base/element_type.hpp>
+#include <npuc/targets/ethosu/variants.hpp>
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+namespace npuc::ethosu {
+
+/// A run of bytes in one of the driver's eight regions.
+struct byte_range {
+  int region = 0;
+  std::int64_t offset = 0, length = 0;
+
+  friend bool operator==(byte_range const&, byte_range const&) = default;
+};
+
+/// Where an operand's values are. `chained` hands blocks to the next operation without touching memory.
+enum class storage : std::uint8_t { none, memory, scalar, chained };
+
+struct feature_map {
+  storage where = storage::none;
+  element_type type = element_type::i8;
+  bool bricks = false;  // NHCWB16, else NHWC
+  extent shape;         // what is stored: before upscaling and padding, and 1 on a broadcast axis
+  int region = 0;       // or the number of the chaining buffer
+  /// Up to four tiles. Tile 0 covers the whole map unless the sizes below cut it.
+  std::array<std::int64_t, 4> base{};
+  int width0 = 1 << 16, height0 = 1 << 16, height1 = 1 << 16;
+  std::int64_t stride_y = 0, stride_x = 0, stride_c = 0;  // bytes; `stride_c` is from brick to brick
+  std::int32_t zero_point = 0;
+  std::int32_t scalar = 0;
+
+  friend bool operator==(feature_map const&, feature_map const&) = default;
+};
+
+/// One axis of a sliding window.
+struct window_axis {
+  int taps = 1, stride = 1, dilation = 1;
+  int pad_before = 0, pad_after = 0;  // `pad_after` is exactly the overhang of the last window
+
+  [[nodiscard]] int dilated() const { return (taps - 1) * dilation + 1; }
+  friend bool operator==(window_axis const&, window_axis const&) = default;
+};
+
+// clang-format off
+enum class opcode : std::uint8_t {
+  conv, depthwise,
+  max_pool, min_pool, reduce_sum, arg_max_x, arg_max_y, no_pool,
+  sum_pool,      // sums the window, and leaves any division to the output scale; with a 1x1 window, the copy
+  average_pool,  // divides by the number of elements that are not padding
+  resize_bilinear, resize_nearest,
+  // The elementwise operations, from here on.
+  mul, add, sub, min, max, leaky_relu, abs, clz, shr, shl, lsr, div,
+  equal, not_equal, greater_equal, greater, bit_and, bit_or, bit_xor, bit_and_not, bit_not,
+};
+// clang-format on
+
+constexpr bool is_elementwise(opcode code) { return code >= opcode::mul; }
+/// Whether each output channel depends on every input channel.
+constexpr bool mixes_depth(opcode code) { return code == opcode::conv || code == opcode::reduce_sum; }
+
+enum class round_mode : std::uint8_t { twice, natural, to_zero, twice_up, symmetric, to_lower };
+
+/// `(value * multiplier) >> shift`, rounded.
+struct scaling {
+  std::uint32_t multiplier = 1;
+  int shift = 0;
+  round_mode round = round_mode::twice;
+  int lift = 0;  // double rounding acts as if the value had first been shifted left this far, and `shift` raised by it
+
+  friend bool operator==(scaling const&, scaling const&) = default;
+};
+
+enum class upscaling : std::uint8_t { none, nearest, zeros };
+enum class activation : std::uint8_t { none, table, tanh, sigmoid };
+enum class weight_format : std::uint8_t { standard, fast };
+
+/// How an operation is cut up for the MAC array. It changes the speed and the order of the weights, never a value.
+struct block_config {
+  extent block, microblock;
+  bool part_kernel = false;  // the kernel's taps, not the input's depth, are the inner loop
+
+  friend bool operator==(block_config const&, block_config const&) = default;
+};
+
+/// One kernel operation.
+struct operation {
+  opcode code = opcode::sum_pool;
+  feature_map ifm, ifm2, ofm;
+  bool swapped = false;  // IFM2 is the first operand
+  window_axis y, x;
+  upscaling upscale = upscaling::none;
+  bool wide_accumulator = false;
+  block_config blocks;
+
+  std::array<byte_range, 4> weights{};  // by core; length 0 if unused
+  std::array<byte_range, 2> scales{};   // a record for each channel; if there are none, `ofm_scale` applies
+  weight_format format = weight_format::standard;
+  bool sparse = false;
+
+  scaling ifm_scale, ifm2_scale;  // elementwise operands, after their zero points
+  scaling ofm_scale;              // its rounding also applies to the records
+
+  activation function = activation::none;
+  int table_offset = 0;                       // in the table memory; the emitter chooses it
+  byte_range table_source;                    // what the emitter must load there; a decoded operation has none
+  std::int32_t clamp_min = 0, clamp_max = 0;  // with the zero point; a 32-bit result without a table is not clamped
+
+  int block_dependency = 0;
+
+  friend bool operator==(operation const&, operation const&) = default;
+};
+
+/// A DMA transfer.
+struct transfer {
+  byte_range source;
+  std::optional<int> target_region;  // none: the table memory
+  std::int64_t target_offset = 0;
+
+  friend bool operator==(transfer const&, transfer const&) = default;
+};
+
+}  // namespace npuc::ethosu
