@@ -61,6 +61,10 @@ enum class opcode : std::uint8_t {
 // clang-format on
 
 constexpr bool is_elementwise(opcode code) { return code >= opcode::mul; }
+constexpr bool is_unary(opcode code) {
+  return code == opcode::leaky_relu || code == opcode::abs || code == opcode::clz || code == opcode::bit_not;
+}
+constexpr bool is_resize(opcode code) { return code == opcode::resize_bilinear || code == opcode::resize_nearest; }
 /// Whether each output channel depends on every input channel.
 constexpr bool mixes_depth(opcode code) { return code == opcode::conv || code == opcode::reduce_sum; }
 
@@ -79,6 +83,27 @@ struct scaling {
 enum class upscaling : std::uint8_t { none, nearest, zeros };
 enum class activation : std::uint8_t { none, table, tanh, sigmoid };
 enum class weight_format : std::uint8_t { standard, fast };
+/// `usual` clamps everything but a result of 32 bits or more that goes through no table.
+enum class clamping : std::uint8_t { usual, always, never };
+/// What the accumulators start from: nothing, what the previous operation left in them, or IFM2's elements.
+enum class accumulator_input : std::uint8_t { reset, keep, ifm2 };
+/// Which computed axes become the stored height, width and depth.
+enum class axis_order : std::uint8_t { hwc, whc, hcw, wch, chw, cwh };
+enum class reversal : std::uint8_t { none, h, w, c };
+
+/// Output `i` of a resize samples the input at `(i * step + offset) / scale`.
+struct resize_axis {
+  int scale = 1, step = 1, offset = 0;
+
+  friend bool operator==(resize_axis const&, resize_axis const&) = default;
+};
+
+/// The first banks of a U55's SHRAM that come after the input buffers, hold IFM2's, and hold the accumulators.
+struct shram_layout {
+  int input_end = 0, ifm2_start = 0, accumulator_start = 0;
+
+  friend bool operator==(shram_layout const&, shram_layout const&) = default;
+};
 
 /// How an operation is cut up for the MAC array. It changes the speed and the order of the weights, never a value.
 struct block_config {
@@ -112,8 +137,39 @@ struct operation {
   std::int32_t clamp_min = 0, clamp_max = 0;  // with the zero point; a 32-bit result without a table is not clamped
 
   int block_dependency = 0;
+  shram_layout shram;  // as decoded; an emitter works it out from the block
+
+  // Only U85 has the rest. There a `conv` with an IFM2 that is not its accumulator input takes that as its weights.
+  accumulator_input start = accumulator_input::reset;
+  axis_order transpose = axis_order::hwc;  // `ofm.shape` is the result before it; tiles and strides are after it
+  reversal reverse = reversal::none;
+  clamping clamp = clamping::usual;
+  std::optional<element_type> table_input;  // if it is not the usual one: see `table_input_of`
+  resize_axis resize_y, resize_x;
 
   friend bool operator==(operation const&, operation const&) = default;
+};
+
+/// The type that indexes an operation's table.
+constexpr element_type table_input_of(operation const& op) {
+  return op.table_input.value_or(op.ofm.type == element_type::i32 ? element_type::i8 : op.ofm.type);
+}
+
+/// One outer dimension of a strided transfer.
+struct transfer_axis {
+  int count = 1;
+  std::int64_t source_stride = 0, target_stride = 0;
+
+  friend bool operator==(transfer_axis const&, transfer_axis const&) = default;
+};
+
+/// The int32 row numbers at one end of a gather or scatter.
+struct transfer_index {
+  bool of_target = false;
+  int region = 0;
+  std::int64_t offset = 0, plane_gap_bytes = 0, most = 0;
+
+  friend bool operator==(transfer_index const&, transfer_index const&) = default;
 };
 
 /// A DMA transfer.
@@ -121,6 +177,8 @@ struct transfer {
   byte_range source;
   std::optional<int> target_region;  // none: the table memory
   std::int64_t target_offset = 0;
+  transfer_axis rows, planes;  // `source` is the first row
+  std::optional<transfer_index> index;
 
   friend bool operator==(transfer const&, transfer const&) = default;
 };
