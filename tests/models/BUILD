@@ -1,0 +1,9 @@
+filegroup(
+    name = "models",
+    testonly = True,
+    srcs = glob([
+        "**/*.io",
+        "**/*.tflite",
+    ]),
+    visibility = ["//visibility:public"],
+)

@@ -1,0 +1,72 @@
+"""Writes the fixtures. From the repository's root, with tests/models/requirements.txt installed:
+
+    python -m tests.models.make
+
+NAME.tflite is a model. NAME.io, for npu_ and mixed_ models, holds three consecutive invocations from a fresh state:
+for each, the bytes of every input and then of every output, in the model's order and with no padding.
+"""
+
+from pathlib import Path
+
+import numpy as np
+
+from .case import Case
+from .cpu_cases import cpu_cases
+from .npu_cases import npu_cases
+from .quantization import limits
+from .runtimes import Array
+
+FOLDER = Path(__file__).parent
+_INVOCATIONS = 3
+
+
+def check_varied(case: Case, values: Array) -> None:
+    """An output that is saturated or nearly constant would agree with a wrong compiler too."""
+    counts = np.unique(values, return_counts=True)[1]
+    saturated = np.isin(values, limits(values.dtype)).mean() if values.dtype.kind in "iu" else 0
+    commonest = counts.max() / values.size
+    if case.sparse:
+        varied = len(counts) >= 8 and commonest <= 0.9
+    else:
+        varied = len(counts) >= min(values.size // 3, 40) and commonest <= 0.65 and saturated <= 0.25
+    if not varied:
+        raise AssertionError(
+            f"{case.name}: {len(counts)} distinct values in {values.size}; "
+            f"{commonest:.0%} are the same, {saturated:.0%} are saturated"
+        )
+
+
+def files_of(case: Case) -> dict[str, bytes]:
+    model = case.build()
+    file = model.serialize()
+    files = {f"{case.name}.tflite": file}
+    if case.reference:
+        inputs = model.main.draw_inputs(_INVOCATIONS)
+        outputs = case.reference(file, inputs)
+        for values in zip(*outputs, strict=True):
+            check_varied(case, np.stack(values))
+        if case.name.startswith(("npu_", "mixed_")):
+            arrays = [array for given, got in zip(inputs, outputs, strict=True) for array in (*given, *got)]
+            files[f"{case.name}.io"] = b"".join(array.tobytes() for array in arrays)
+    return files
+
+
+def replace_files(folder: Path, files: dict[str, bytes]) -> None:
+    """Leaves exactly these fixtures in the folder."""
+    for path in folder.iterdir():
+        if path.suffix in (".tflite", ".io") and path.name not in files:
+            path.unlink()
+    for name, data in files.items():
+        (folder / name).write_bytes(data)
+    print(f"{folder}: {len(files)} files, {sum(map(len, files.values()))} bytes")
+
+
+def main() -> None:
+    cases = [*npu_cases(), *cpu_cases()]
+    if len({case.name for case in cases}) != len(cases):
+        raise AssertionError("two cases have the same name")
+    replace_files(FOLDER, {name: data for case in cases for name, data in files_of(case).items()})
+
+
+if __name__ == "__main__":
+    main()
