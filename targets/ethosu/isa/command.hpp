@@ -20,6 +20,7 @@ enum class queue : std::uint8_t { dma, kernel };
 struct wait {
   queue on = queue::dma;
   int unfinished = 0;
+  int after_links = 0;  // how many links of the next kernel were issued before it
 };
 
 struct stop {};

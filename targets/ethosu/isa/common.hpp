@@ -6,6 +6,7 @@
 #include <npuc/targets/ethosu/isa/operation.hpp>
 
 #include <array>
+#include <utility>
 
 namespace npuc::ethosu {
 
@@ -136,6 +137,14 @@ struct kernel_command {
   field command;
   int mode = 0;
 };
+
+/// Null if the command starts no operation.
+inline kernel_command const* find_kernel_command(std::span<kernel_command const> commands, raw_command const& raw) {
+  auto const found = std::ranges::find_if(commands, [&](kernel_command const& candidate) {
+    return candidate.command.code == raw.code && std::cmp_equal(candidate.mode, raw.value);
+  });
+  return found == commands.end() ? nullptr : &*found;
+}
 
 // clang-format off
 inline constexpr auto common_kernel_commands = [] {

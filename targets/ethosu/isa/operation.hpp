@@ -8,6 +8,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <string_view>
 
 namespace npuc::ethosu {
 
@@ -44,6 +45,8 @@ struct window_axis {
   int pad_before = 0, pad_after = 0;  // `pad_after` is exactly the overhang of the last window
 
   [[nodiscard]] int dilated() const { return (taps - 1) * dilation + 1; }
+  /// How many positions of the upscaled input, padding apart, this many outputs cover.
+  [[nodiscard]] int reach(int outputs) const { return (outputs - 1) * stride + dilated() - pad_before - pad_after; }
   friend bool operator==(window_axis const&, window_axis const&) = default;
 };
 
@@ -58,8 +61,25 @@ enum class opcode : std::uint8_t {
   mul, add, sub, min, max, leaky_relu, abs, clz, shr, shl, lsr, div,
   equal, not_equal, greater_equal, greater, bit_and, bit_or, bit_xor, bit_and_not, bit_not,
 };
-// clang-format on
 
+using npuc::name_of;  // the overloads here would hide it
+using npuc::names_of;
+
+constexpr auto names_of(opcode /*tag*/) {
+  return std::to_array<std::string_view>({
+      "conv", "depthwise", "max_pool", "min_pool", "reduce_sum", "arg_max_x", "arg_max_y", "no_pool", "sum_pool",
+      "average_pool", "resize_bilinear", "resize_nearest", "mul", "add", "sub", "min", "max", "leaky_relu", "abs",
+      "clz", "shr", "shl", "lsr", "div", "equal", "not_equal", "greater_equal", "greater", "bit_and", "bit_or",
+      "bit_xor", "bit_and_not", "bit_not"});
+}
+// clang-format on
+constexpr std::string_view name_of(opcode code) { return names_of(code)[static_cast<std::size_t>(code)]; }
+
+template <class T, class... Options> constexpr bool is_one_of(T value, Options... options) {
+  return ((value == options) || ...);
+}
+
+constexpr bool has_weights(opcode code) { return code == opcode::conv || code == opcode::depthwise; }
 constexpr bool is_elementwise(opcode code) { return code >= opcode::mul; }
 constexpr bool is_unary(opcode code) {
   return code == opcode::leaky_relu || code == opcode::abs || code == opcode::clz || code == opcode::bit_not;
@@ -149,6 +169,15 @@ struct operation {
 
   friend bool operator==(operation const&, operation const&) = default;
 };
+
+constexpr bool is_padded(operation const& op) {
+  return op.y.pad_before + op.y.pad_after + op.x.pad_before + op.x.pad_after != 0;
+}
+
+constexpr bool is_clamped(operation const& op) {
+  if (op.clamp != clamping::usual) return op.clamp == clamping::always;
+  return size_bytes(op.ofm.type) < 4 || op.function != activation::none;
+}
 
 /// The type that indexes an operation's table.
 constexpr element_type table_input_of(operation const& op) {

@@ -120,6 +120,19 @@ inline constexpr scaling_fields ifm_scale_fields = scaling_fields_of("IFM_SCALE"
                                 ifm2_scale_fields = scaling_fields_of("IFM2_SCALE"),
                                 ofm_scale_fields = scaling_fields_of("OFM_SCALE");
 
+struct resize_fields {
+  field scale, offset, one_int, one_mod, block_int, block_mod;
+};
+
+consteval resize_fields resize_fields_of(std::string_view axis) {
+  auto const of = [&](std::string_view rest) { return find_field<u85_isa>(axis, rest); };
+  return {of("_SCALE"),        of("_OFFSET"),         of("_STEP.one_int"),
+          of("_STEP.one_mod"), of("_STEP.block_int"), of("_STEP.block_mod")};
+}
+
+inline constexpr resize_fields resize_y_fields = resize_fields_of("RESIZE_Y"),
+                               resize_x_fields = resize_fields_of("RESIZE_X");
+
 // The meanings of fields, by value.
 inline constexpr std::array round_modes{round_mode::twice,     round_mode::natural, round_mode::twice_up,
                                         round_mode::symmetric, round_mode::to_zero, round_mode::to_lower};
