@@ -46,6 +46,9 @@ constexpr std::size_t element_bytes(kind of) {
   }
 }
 
+/// The bytes that a field takes in its table.
+constexpr std::size_t inline_bytes(kind of) { return is_scalar(of) ? element_bytes(of) : 4; }
+
 struct layout;
 
 struct field {

@@ -74,7 +74,7 @@ private:
 
 namespace detail {
 
-// These two are safe only on a field that the schema declares so, since only then has the reader verified its target.
+// These are safe only on a field that the schema declares so, since only then has the reader verified its target.
 
 inline table child(table parent, int id) { return {parent.target_of(id), parent.file_end}; }
 
@@ -86,6 +86,10 @@ template <class Convert> auto map_children(table parent, int id, Convert convert
   for (std::size_t at = 0; at < links.size(); at += table::word_bytes)
     converted.push_back(convert(table{&links[at] + load<std::uint32_t>(&links[at]), parent.file_end}));
   return converted;
+}
+
+inline std::vector<table> children(table parent, int id) {
+  return map_children(parent, id, [](table each) { return each; });
 }
 
 }  // namespace detail

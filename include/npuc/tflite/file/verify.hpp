@@ -72,11 +72,10 @@ private:
     for (int id = 0; id < std::min(shape.field_count, parent.field_count()); ++id) {
       if (!parent.has(id)) continue;
       schema::field const& field = shape.fields[id];
-      bool const is_scalar = schema::is_scalar(field.is);
       std::size_t const at = position(parent.start) + parent.offset_of(id);
-      require(bounds_.Verify(at, is_scalar ? element_bytes(field.is) : table::word_bytes), shape);
+      require(bounds_.Verify(at, inline_bytes(field.is)), shape);
       if (field.is == schema::subgraph) verify_subgraph_index(&data_[at], shape);
-      if (!is_scalar) verify_target(parent, shape, id, follow(&data_[at], shape));
+      if (!is_scalar(field.is)) verify_target(parent, shape, id, follow(&data_[at], shape));
     }
   }
 
