@@ -13,3 +13,18 @@ package(default_visibility = ["//visibility:public"])
     ("base", [":meta", "//bazel:fmt"]),
     ("tflite/file", [":base", "//bazel:flatbuffers"]),
 ]]
+
+# The command's files: whole-file input and output, .npy arrays and Vela's .ini files.
+cc_library(
+    name = "cli/io",
+    hdrs = [
+        "include/npuc/cli/files.hpp",
+        "include/npuc/cli/npy.hpp",
+        "include/npuc/cli/vela_ini.hpp",
+    ],
+    strip_include_prefix = "include",
+    deps = [
+        ":base",
+        "//targets/ethosu:systems",
+    ],
+)

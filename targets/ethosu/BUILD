@@ -6,3 +6,15 @@ npuc_headers(
     name = "variants",
     hdrs = ["variants.hpp"],
 )
+
+npuc_headers(
+    name = "systems",
+    hdrs = [
+        "stock_systems.hpp",
+        "systems.hpp",
+    ],
+    deps = [
+        ":variants",
+        "//:base",
+    ],
+)
