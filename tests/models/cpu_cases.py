@@ -1,6 +1,7 @@
 """Models with operators that stay on the CPU.
 
-A mixed_ model has recorded outputs. A cpu_ model holds something that cannot be accelerated, then one int8 ADD that can.
+A mixed_ model has recorded outputs.
+A cpu_ model holds something that cannot be accelerated, then one int8 ADD that can.
 """
 
 from collections.abc import Callable, Iterator
