@@ -1,0 +1,180 @@
+"""Compiles models with Vela and with npuc, and measures both outputs with the same estimator, `npuc inspect`.
+
+Ratios are Vela / npuc, so above 1 npuc is better. Compile time is that of the whole process, the best of several runs.
+Where the compilers leave different operators on the CPU, their cycles cover different work and have no ratio.
+"""
+
+import argparse
+import json
+import platform
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from importlib import metadata
+from pathlib import Path
+
+from .setups import SETUPS, Setup
+
+_ROOT = Path(__file__).resolve().parent.parent
+_TIME_LIMIT_SECONDS = 600
+_NOTE_CHARACTERS = 160
+_FIGURES = {"cycles": "cycles", "sram_bytes": "SRAM", "file_bytes": "file", "milliseconds": "ms"}  # key: heading
+
+
+class RunError(Exception):
+    """A program failed. The message is one line."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One compiler on one model."""
+
+    figures: dict[str, float] = field(default_factory=dict)
+    cpu_operators: dict[str, int] = field(default_factory=dict)
+    failure: str | None = None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    model: str
+    vela: Outcome
+    npuc: Outcome
+
+    def ratio(self, figure: str) -> float | None:
+        theirs, ours = self.vela.figures.get(figure), self.npuc.figures.get(figure)
+        if figure == "cycles" and self.vela.cpu_operators != self.npuc.cpu_operators:
+            return None
+        return theirs / ours if theirs and ours else None
+
+    def note(self) -> str:
+        def left_on_cpu(outcome: Outcome) -> str:
+            return ", ".join(f"{count} {name}" for name, count in sorted(outcome.cpu_operators.items())) or "none"
+
+        sides = {"Vela": self.vela, "npuc": self.npuc}
+        if self.vela.failure or self.npuc.failure or self.vela.cpu_operators != self.npuc.cpu_operators:
+            return "; ".join(f"{name}: {side.failure or left_on_cpu(side)}" for name, side in sides.items())
+        return left_on_cpu(self.npuc)
+
+
+def run(*command: str | Path) -> str:
+    """The standard output of a program that succeeds."""
+    try:
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=_TIME_LIMIT_SECONDS
+        )
+    except subprocess.TimeoutExpired:
+        raise RunError(f"not done after {_TIME_LIMIT_SECONDS} s") from None
+    if done.returncode:
+        last_line = (done.stderr.strip() or done.stdout.strip()).rpartition("\n")[2]
+        raise RunError(last_line[:_NOTE_CHARACTERS] or f"exit status {done.returncode}")
+    return done.stdout
+
+
+def measure(compiler: Path, npuc: Path, model: Path, setup: Setup, runs: int) -> Outcome:
+    with tempfile.TemporaryDirectory() as folder:
+        seconds = []
+        try:
+            for _ in range(runs):
+                start = time.perf_counter()
+                run(compiler, model, *setup.compile_flags, "--output-dir", folder)
+                seconds.append(time.perf_counter() - start)
+        except RunError as error:
+            return Outcome(failure=f"failed ({error})")
+        compiled = Path(folder, f"{model.stem}_vela.tflite")
+        try:
+            report = json.loads(run(npuc, "inspect", compiled, *setup.memory_flags, "--json"))
+        except (RunError, json.JSONDecodeError) as error:
+            return Outcome(failure=f"output not measured ({error})")
+    report["milliseconds"] = 1000 * min(seconds)
+    return Outcome({key: report[key] for key in _FIGURES if report[key] is not None}, report["cpu_operators"])
+
+
+def tabulate(comparisons: Sequence[Comparison]) -> list[list[str]]:
+    def cell(value: float | None, decimals: int) -> str:
+        return "-" if value is None else f"{value:,.{decimals}f}"
+
+    columns = [["model", *(row.model for row in comparisons), "geometric mean", "models in the mean"]]
+    for figure, heading in _FIGURES.items():
+        decimals = 1 if figure == "milliseconds" else 0
+        for name, side in (("Vela", [row.vela for row in comparisons]), ("npuc", [row.npuc for row in comparisons])):
+            columns.append([f"{name} {heading}", *(cell(one.figures.get(figure), decimals) for one in side), "", ""])
+        ratios = [row.ratio(figure) for row in comparisons]
+        known = [ratio for ratio in ratios if ratio]
+        mean = statistics.geometric_mean(known) if known else None
+        columns.append(["ratio", *(cell(ratio, 2) for ratio in (*ratios, mean)), str(len(known))])
+    columns.append(["CPU operators", *(row.note() for row in comparisons), "", ""])
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
+def as_text(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:]), note]).rstrip()
+        for name, *figures, note in rows
+    ]
+
+
+def as_markdown(rows: list[list[str]]) -> list[str]:
+    rule = ["---", *["--:"] * (len(rows[0]) - 2), "---"]
+    return ["| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |" for row in (rows[0], rule, *rows[1:])]
+
+
+def processor() -> str:
+    information = Path("/proc/cpuinfo")
+    lines = information.read_text().splitlines() if information.exists() else []
+    names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
+    return names[0] if names else platform.machine()
+
+
+def find_models(path: Path) -> list[Path]:
+    if not path.exists():
+        raise SystemExit(f"{path}: no such file or folder")
+    if not path.is_dir():
+        return [path]
+    models = sorted(model for model in path.rglob("*.tflite") if not model.stem.endswith("_vela"))
+    if not models:
+        raise SystemExit(f"{path}: no .tflite models in this folder")
+    return models
+
+
+def build_npuc() -> Path:
+    if subprocess.run([_ROOT / "run", "--help"], stdout=subprocess.DEVNULL).returncode:
+        raise SystemExit("npuc did not build")
+    return _ROOT / "bazel-bin/tools/npuc"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="bench/compare", description=__doc__)
+    parser.add_argument("paths", nargs="+", type=Path, metavar="FOLDER_OR_MODEL", help="folders are searched in depth")
+    parser.add_argument("--setup", nargs="+", action="extend", choices=SETUPS, help="one table each (default: u55)")
+    parser.add_argument("--markdown", action="store_true", help="print the tables as Markdown")
+    parser.add_argument("--runs", type=int, default=3, help="how often to time each compilation (default: 3)")
+    parser.add_argument("--npuc", type=Path, metavar="PATH", help="use this binary, and build none")
+    arguments = parser.parse_args()
+    if arguments.runs < 1:
+        parser.error("--runs must be at least 1")
+    if arguments.npuc and not arguments.npuc.is_file():
+        parser.error(f"--npuc: no such file: {arguments.npuc}")
+    models = [model for path in arguments.paths for model in find_models(path)]
+    npuc = (arguments.npuc or build_npuc()).resolve()
+    vela = Path(sys.executable).with_name("vela")
+
+    print(f"Vela {metadata.version('ethos-u-vela')} against npuc. Ratios are Vela / npuc. Sizes are in bytes.")
+    print(f"Cycles are estimates. Compile times are the best of {arguments.runs} on {processor()}.")
+    for name in arguments.setup or ["u55"]:
+        setup = SETUPS[name]
+        title = f"{name}: {setup.accelerator}, {setup.system_config}, {setup.memory_mode}"
+        print(f"\n### {title}\n" if arguments.markdown else f"\n{title}", flush=True)
+        comparisons = [
+            Comparison(model.stem, *(measure(one, npuc, model, setup, arguments.runs) for one in (vela, npuc)))
+            for model in models
+        ]
+        print("\n".join((as_markdown if arguments.markdown else as_text)(tabulate(comparisons))))
+
+
+if __name__ == "__main__":
+    main()
