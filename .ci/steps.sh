@@ -1,0 +1,135 @@
+# shellcheck shell=bash
+# The steps of .ci/run, .ci/lint and .ci/full. Step NAME is the function step_NAME, and installs what it needs.
+set -uo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+export PYTHONDONTWRITEBYTECODE=1 DEBIAN_FRONTEND=noninteractive
+
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/npuc
+cxx_flags=(-std=c++20 -Iinclude -I. -Wall -Wextra -Wno-missing-field-initializers -Werror)
+lint_steps=(format buildifier ruff mypy tidy)
+model_flags=()
+
+need_debian() {
+  [ "$(dpkg-query -W -f '${db:Status-Status}\n' "$@" 2>/dev/null | grep -cx installed)" != $# ] || return 0
+  apt-get update -qq
+  apt-get install -qqy --no-install-recommends "$@"
+}
+
+# need_conda NAME VERSION: sets `prefix` to the folder that holds the package.
+need_conda() {
+  prefix=$cache/$1-$2
+  [ ! -e "$prefix/complete" ] || return 0
+  rm -rf "$prefix"
+  micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge "$1=$2"
+  touch "$prefix/complete"
+}
+
+# The reference runtimes are pinned for Python 3.11.
+need_python() {
+  need_debian python3.11-venv
+  PATH=$(bench/environment /usr/bin/python3.11 ../shared/tools/requirements.txt .ci/requirements.txt)/bin:$PATH
+}
+
+# Warnings become errors through user.bazelrc, so that every later ./run reuses the same objects.
+strict_run() {
+  grep -qsx 'build --config=strict' user.bazelrc || echo 'build --config=strict' >>user.bazelrc
+  ./run "$@"
+}
+
+# sources PATTERN...: the project's files, new ones too, each followed by a zero byte.
+sources() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
+
+step_test() { strict_run test --keep_going; }
+
+step_format() {
+  need_debian clang-format-19
+  sources '*.hpp' '*.cpp' | xargs -0 clang-format-19 --dry-run --Werror
+}
+
+step_buildifier() {
+  need_conda buildifier 8.5.1
+  sources BUILD '*/BUILD' '*.bzl' '*.bazel' WORKSPACE | xargs -0 "$prefix/bin/buildifier" -mode=check -lint=warn
+}
+
+step_ruff() {
+  need_python
+  ruff check --no-cache
+  ruff format --no-cache --diff
+}
+
+step_mypy() {
+  need_python
+  sources '*.py' | xargs -0 mypy --strict --cache-dir "$cache/mypy"
+}
+
+# Needs the libraries that ./run installs.
+step_tidy() {
+  need_debian clang-tidy-19
+  sources '*.cpp' | xargs -0 -P2 -I{} clang-tidy-19 --quiet {} -- "${cxx_flags[@]}" 2>&1 | sed '/ warnings* generated\.$/d'
+}
+
+step_models() {
+  need_python
+  strict_run --help >/dev/null
+  python .ci/check_models.py "${model_flags[@]}"
+}
+
+# Each header compiles alone. Needs the libraries that ./run installs.
+step_headers() { sources '*.hpp' | xargs -0 -P2 -I{} g++ "${cxx_flags[@]}" -fsyntax-only -include {} -x c++ /dev/null; }
+
+step_clang() {
+  need_debian clang-19
+  strict_run test --keep_going --config=clang
+}
+
+step_sanitizers() { strict_run test --keep_going --config=sanitizers; }
+
+# bazel_7 COMMAND ARGUMENT...: builds from MODULE.bazel, in a copy that is free of the other Bazel's links.
+bazel_7() {
+  need_debian unzip
+  need_conda bazel 7.7.1
+  local bazel=$prefix/bin/bazel-real copy=$cache/module/npuc registry=$cache/module/registry
+  rm -rf "$copy" "$registry"
+  mkdir -p "$copy"
+  sources | xargs -0 cp -a --parents -t "$copy"
+  bazel/local_registry.sh "$registry" "$bazel"
+  cd "$copy" || return
+  # This Bazel's helper programs find their libraries only from an output root inside its prefix.
+  JAVA_HOME=$prefix/lib/jvm "$bazel" --batch --output_user_root="$prefix/share/bazel" "$1" --config=offline \
+    --config=strict --registry="file://$registry" --lockfile_mode=off --experimental_convenience_symlinks=ignore "${@:2}"
+}
+
+# Needs the libraries that ./run installs.
+step_module() { bazel_7 test //...; }
+
+# run_steps NAME...: runs them all, whatever fails. A step counts as one test, unless it ends with counts of its own.
+run_steps() {
+  local name log status start counts passed=0 failed=0 broken=()
+  for name; do
+    declare -F "step_$name" >/dev/null && continue
+    echo "no step '$name'; the steps are: $(compgen -A function step_ | cut -c6- | xargs)" >&2
+    return 2
+  done
+  log=$(mktemp)
+  for name; do
+    echo "== $name"
+    start=$SECONDS
+    (
+      set -e
+      "step_$name"
+    ) </dev/null 2>&1 | tee "$log"
+    status=$?
+    counts=(1 0)
+    [[ $(tail -n 1 "$log") =~ ^([0-9]+)\ passed,\ ([0-9]+)\ failed ]] && counts=("${BASH_REMATCH[@]:1}")
+    if [ $status != 0 ]; then
+      broken+=("$name")
+      [ "${counts[1]}" != 0 ] || counts=(0 1)
+    fi
+    passed=$((passed + counts[0])) failed=$((failed + counts[1]))
+    echo "== $name took $((SECONDS - start)) s"
+  done
+  rm "$log"
+  [ ${#broken[@]} = 0 ] || echo "Failed steps: ${broken[*]}"
+  echo "$passed passed, $failed failed"
+  [ $failed = 0 ]
+}
