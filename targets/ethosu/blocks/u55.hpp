@@ -22,7 +22,10 @@ struct u55_blocks {
 
   /// Whether the buffers hold a block. If they do, they hold every smaller one.
   static bool fits(operation const& op, block_config const& blocks, npu_config const& config) {
-    shram_layout const at = layout(op, blocks, config);
+    return holds(layout(op, blocks, config), op);
+  }
+
+  static bool holds(shram_layout const& at, operation const& op) {
     int const ifm2_banks = op.ifm2.where == storage::memory ? at.ifm2_start - output_banks : 0;
     return at.ifm2_start + ifm2_banks <= at.accumulator_start;
   }
