@@ -5,6 +5,7 @@
 #include <npuc/cli/files.hpp>
 #include <npuc/targets/ethosu/stock_systems.hpp>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <boost/property_tree/ini_parser.hpp>
 
@@ -23,7 +24,8 @@ namespace detail {
 inline std::string in_boost_dialect(std::string_view text) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
-  std::istringstream lines{std::string(text)};
+  std::istringstream lines(
+      boost::replace_all_copy(boost::replace_all_copy(std::string(text), "\r\n", "\n"), "\r", "\n"));
   std::string plain;
   std::size_t awaited_value = std::string::npos;  // where it belongs in `plain`
   for (std::string line; std::getline(lines, line); plain += '\n') {
