@@ -24,8 +24,8 @@ struct index_coding {
 inline constexpr int coding_count = 8;
 using coding_costs = std::array<std::int16_t, coding_count>;
 
-/// The cost of an index that a coding cannot hold: more than leaving the coding for one weight, yet 16 of them fit.
-inline constexpr std::int16_t impossible_bits = 1536;
+/// The cost of an index that a coding cannot hold: more than any 16 real costs together, yet 32 of them fit a lane.
+inline constexpr std::int16_t impossible_bits = 960;
 
 constexpr std::int16_t cost_bits(index_coding coding, int index) {
   int const quotient = index >> coding.divisor;

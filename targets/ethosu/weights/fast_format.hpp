@@ -26,6 +26,7 @@ public:
     places_[slot_of(weight)] = static_cast<std::uint8_t>(table_.size());
   }
 
+  [[nodiscard]] bool is_legal() const { return lowest_ >= -largest_weight && highest_ <= largest_weight; }
   [[nodiscard]] bool fits_table() const { return table_.size() <= largest_table; }
   [[nodiscard]] bool fits_byte() const { return highest_ - lowest_ <= 255; }
   /// The narrowest width that holds the set, or 0 if none does.
@@ -48,7 +49,7 @@ inline void append_fast_stream(bytes& out, sequence_view weights, bool sparse) {
   value_set values;
   for (int const weight : weights) values.add(weight);
   int const bits = sparse ? 8 : values.fast_bits();
-  ensure(bits != 0 && (bits < 8 || values.fits_byte()), "the fast format can hold the weights");
+  ensure(values.is_legal() && bits != 0 && (bits < 8 || values.fits_byte()), "the fast format can hold the weights");
 
   std::size_t const start = out.size();
   std::size_t const end = start + header_bytes + round_up(ceil_div(weights.size() * bits, 8), header_bytes);

@@ -9,9 +9,13 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <bitset>
 #include <cstdint>
-#include <functional>
+#include <cstdlib>
 #include <limits>
+#include <optional>
+#include <span>
+#include <vector>
 
 namespace npuc::ethosu::weights {
 
@@ -23,7 +27,9 @@ inline constexpr int largest_quotient = 31;
 constexpr int bits_for(int value) { return static_cast<int>(std::bit_width(static_cast<unsigned>(value))); }
 
 struct palette {
-  boost::container::static_vector<std::int16_t, largest_palette> codes;  // none, or at least two
+  using entries = boost::container::static_vector<std::int16_t, largest_palette>;
+
+  entries codes;  // none, or at least two
   int direct_offset = 0;
   int entry_bits = 2;  // without entries, the width of an uncompressed index
 
@@ -41,13 +47,18 @@ struct code_frequency {
 };
 
 /// The codes that occur, in rising order.
-using histogram = boost::container::static_vector<code_frequency, code_count>;
+using histogram = std::vector<code_frequency>;
+
+inline int zeros_in(histogram const& found) { return found.front().code == 0 ? found.front().count : 0; }
+inline std::span<code_frequency const> without_zero(histogram const& found) {
+  return std::span(found).subspan(found.front().code == 0 ? 1 : 0);
+}
 
 /// A weight's place in a table of `code_count` entries. It is cheaper to compute than the code.
 constexpr unsigned slot_of(int weight) { return static_cast<unsigned>(weight) % code_count; }
 constexpr unsigned slot_of_code(int code) { return slot_of(code % 2 != 0 ? -(code / 2) : code / 2); }
 
-/// Takes fewer than 65536 weights.
+/// Takes fewer than 32768 weights.
 inline histogram histogram_of(sequence_view weights) {
   // Neighbours count in different tables, or a run of zeros would wait for one counter.
   std::array<std::array<std::uint16_t, code_count>, 4> counts{};
@@ -66,7 +77,7 @@ inline histogram histogram_of(sequence_view weights) {
   for (; at < weights.size(); ++at) tally(at, 0);
   ensure(magnitudes <= largest_weight, "weights are within -255..255");
 
-  histogram found(code_count, boost::container::default_init);
+  histogram found(code_of(-magnitudes) + 1);
   std::size_t distinct = 0;
   for (int code = 0; code <= code_of(-magnitudes); code += code == 0 ? 2 : 1) {
     unsigned const slot = slot_of_code(code);
@@ -96,57 +107,88 @@ struct costed_palette {
 
 namespace detail {
 
-/// The palette of `entries`, with the tightest offset and width for the rest of `found`.
-inline costed_palette try_palette(std::span<code_frequency const> entries, std::span<code_frequency const> found) {
-  palette made;
-  std::array<bool, code_count> listed{};
-  int widest = entries.empty() ? found.back().code : 0;
-  for (auto const [code, count] : entries) {
-    made.codes.push_back(static_cast<std::int16_t>(code));
-    listed[code] = true;
-    widest = std::max(widest, code);
+/// Costs palettes for one histogram, in time that depends on their size and hardly on the histogram's.
+class palette_judge {
+public:
+  explicit palette_judge(std::span<code_frequency const> found) : found_(found) {
+    for (auto const [code, count] : found) at_least_[code] = count;
+    for (int code = found.back().code; code > 0; --code) at_least_[code - 1] += at_least_[code];
   }
-  if (made.size() == 1) made.codes.push_back(made.codes.front());
-  auto const first_direct = std::ranges::find_if(found, [&](code_frequency f) { return !listed[f.code]; });
-  if (first_direct != found.end()) made.direct_offset = std::min(first_direct->code, largest_direct_offset);
-  made.entry_bits = std::max(2, bits_for(entries.empty() ? widest - made.direct_offset : widest));
 
-  int total = 0;
-  int last_index = 0;
-  std::array<int, largest_divisor + 1> quotients{};
-  auto const add = [&](int index, int count) {
-    total += count;
-    last_index = index;
-#pragma GCC unroll 6
-    for (int divisor = 0; divisor <= largest_divisor; ++divisor) quotients[divisor] += count * (index >> divisor);
-  };
-  for (int index = 0; auto const [code, count] : entries) add(index++, count);
-  for (auto const [code, count] : found)
-    if (!listed[code]) add(made.direct_index(code), count);
-  if (last_index >= code_count) return {made, std::numeric_limits<int>::max() / 2};
+  /// The palette of `entries`, with the tightest offset and width. Nothing if an index would be too large.
+  [[nodiscard]] std::optional<costed_palette> cost(palette::entries const& entries) const {
+    palette made{.codes = entries};
+    if (made.size() == 1) made.codes.push_back(entries.front());
+    std::bitset<code_count> listed;
+    for (int const code : entries) listed[code] = true;
+    auto const is_direct = [&](code_frequency some) { return !listed[some.code]; };
+    auto const first_direct = std::find_if(found_.begin(), found_.end(), is_direct);
+    bool const all_listed = first_direct == found_.end();
+    if (!all_listed) {
+      made.direct_offset = std::min(first_direct->code, largest_direct_offset);
+      if (made.direct_index(std::find_if(found_.rbegin(), found_.rend(), is_direct)->code) >= code_count) return {};
+    }
+    int const widest = entries.empty() ? made.direct_index(found_.back().code) : std::ranges::max(entries);
+    made.entry_bits = std::max(2, bits_for(widest));
 
-  int bits =
-      last_index < made.uncompressed_limit() ? total * made.uncompressed_bits() : std::numeric_limits<int>::max();
-  for (int divisor = 0; divisor <= largest_divisor; ++divisor)
-    bits = std::min(bits, total * (1 + divisor) + quotients[divisor]);
-  return {made, bits};
+    int bits = rice_bits(made, largest_divisor);
+    for (int divisor = largest_divisor - 1; divisor >= 0; --divisor) {  // the cost is convex in the divisor
+      int const next = rice_bits(made, divisor);
+      if (next > bits) break;
+      bits = next;
+    }
+    if (entries.empty() || all_listed) bits = std::min(bits, at_least_[0] * made.uncompressed_bits());
+    return costed_palette{made, bits};
+  }
+
+private:
+  /// Takes every code as direct, where each multiple of the divisor that it reaches costs a bit; then mends the
+  /// entries.
+  [[nodiscard]] int rice_bits(palette const& made, int divisor) const {
+    int bits = at_least_[0] * (1 + divisor);
+    for (int code = (1 << divisor) - made.direct_index(0); code <= found_.back().code; code += 1 << divisor)
+      bits += at_least_[std::max(code, 0)];
+    for (int index = 0; index < made.size(); ++index) {
+      int const code = made.codes[index];
+      int const count = index > 0 && code == made.codes[0] ? 0 : at_least_[code] - at_least_[code + 1];
+      bits += count * ((index >> divisor) - (std::max(made.direct_index(code), 0) >> divisor));
+    }
+    return bits;
+  }
+
+  std::span<code_frequency const> found_;
+  std::array<int, code_count + 1> at_least_{};  // how many weights have this code or a larger one
+};
+
+/// Up to 32 codes, the most frequent first, and the smaller first among equals.
+inline palette::entries most_frequent(std::span<code_frequency const> found) {
+  boost::container::static_vector<int, code_count> keys;
+  for (auto const [code, count] : found) keys.push_back(code - count * code_count);
+  auto const end = keys.begin() + std::min<int>(largest_palette, static_cast<int>(keys.size()));
+  std::nth_element(keys.begin(), end, keys.end());
+  std::sort(keys.begin(), end);
+  palette::entries ranked;
+  for (auto key = keys.begin(); key != end; ++key) ranked.push_back(static_cast<std::int16_t>(*key & (code_count - 1)));
+  return ranked;
 }
 
 }  // namespace detail
 
-/// The cheapest of no palette and the 2, 4, 8, 16 and 32 most frequent codes.
-inline costed_palette choose_palette(std::span<code_frequency const> found) {
+/// The cheapest of no palette, the 2, 4, 8, 16 and 32 most frequent codes, and `loaded`, which needs no header.
+inline costed_palette choose_palette(std::span<code_frequency const> found, palette const* loaded = nullptr) {
   if (found.empty()) return {};
-  costed_palette best = detail::try_palette({}, found);
-  std::array<code_frequency, largest_palette> ranking{};
-  std::span const ranked(ranking.data(), std::min(found.size(), ranking.size()));
-  std::partial_sort_copy(
-      found.begin(), found.end(), ranked.begin(), ranked.end(),
-      [](code_frequency a, code_frequency b) { return a.count * code_count - a.code > b.count * code_count - b.code; });
-  for (std::size_t size = 2; size / 2 < std::max<std::size_t>(ranked.size(), 2); size *= 2) {
-    costed_palette const other = detail::try_palette(ranked.first(std::min(size, ranked.size())), found);
-    if (other.bits() < best.bits()) best = other;
+  detail::palette_judge const judge(found);
+  costed_palette best = *judge.cost({});  // without entries, every index fits
+  palette::entries const ranked = detail::most_frequent(found);
+  for (int size = 1; size == 1 || size < std::ssize(ranked);) {
+    size *= 2;
+    auto const other =
+        judge.cost({ranked.begin(), ranked.begin() + std::min<std::ptrdiff_t>(size, std::ssize(ranked))});
+    if (other && other->bits() < best.bits()) best = *other;
   }
+  if (auto const kept = loaded ? judge.cost(loaded->codes) : std::nullopt;
+      kept && kept->chosen == *loaded && kept->index_bits <= best.bits())
+    return *kept;
   return best;
 }
 

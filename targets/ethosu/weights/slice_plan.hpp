@@ -1,6 +1,6 @@
 // Where to cut weights into slices. A slice has one coding for its indices and, if zeros are coded as runs, one divisor
 // for those; a new slice costs a header, and switching runs on or off a palette too. The cheapest cuts are a shortest
-// path (Viterbi's algorithm) through groups of eight weights, which is the grain of the hardware's padding.
+// path (Viterbi's algorithm) through small groups of weights.
 #pragma once
 
 #include <npuc/targets/ethosu/weights/alphabet.hpp>
@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 namespace npuc::ethosu::weights {
@@ -23,11 +24,18 @@ struct planned_slice {
   int mode = 0;  // 0: no zero runs; else 1 + the divisor of the runs
 };
 
+/// About what the runs take if the zeros lie at random among the other weights.
+constexpr int scattered_run_bits(int zeros, int others) {
+  int bits = others + zeros;
+  for (int divisor = 1; divisor < run_divisor_count; ++divisor)
+    bits = std::min(bits, others * (1 + divisor) + ceil_div(zeros, 1 << divisor));
+  return bits;
+}
+
 namespace detail {
 
-inline constexpr int group_size = 8;
-
-/// What the runs of a group cost at each divisor, by the length of the open run modulo 8 and by which weights are zero.
+/// What four weights cost in runs, at each divisor. The table is by the phase, which is the length of the open run
+/// modulo 8, and by which of the weights are zero.
 struct run_step {
   std::array<std::uint8_t, run_divisor_count> bits;
   std::uint8_t phase;
@@ -55,16 +63,9 @@ inline coding_costs lesser(coding_costs a, coding_costs const& b) {
 }
 
 inline std::int16_t least(coding_costs const& costs) {
-  std::int16_t found = costs[0];
+  std::int16_t found = std::numeric_limits<std::int16_t>::max();
   for (int k = 0; k < coding_count; ++k) found = std::min(found, costs[k]);
   return found;
-}
-
-inline coding_costs group_costs(std::array<std::int16_t, group_size> const& group, alphabet const& letters) {
-  coding_costs sum{};
-#pragma GCC unroll 8
-  for (std::int16_t const weight : group) add_to(sum, letters.costs[slot_of(weight)]);
-  return sum;
 }
 
 /// `Modes` is 1 if zero runs are not considered.
@@ -73,34 +74,30 @@ public:
   slice_planner(alphabet const& plain, alphabet const& runs) : plain_(plain), runs_(runs) {}
 
   std::vector<planned_slice> plan(sequence_view weights) {
-    int const groups = ceil_div(static_cast<int>(weights.size()), group_size);
-    boost::container::vector<column> trellis(groups, boost::container::default_init);
-    column last{};
-    last.entry = {static_cast<std::int16_t>(plain_.header.header_bits()),
-                  static_cast<std::int16_t>(runs_.header.header_bits())};
-    for (coding_costs& scores : last.scores) scores.fill(impossible_bits);
-    for (int g = 0; g < groups; ++g) {
-      std::array<std::int16_t, group_size> group;
-      sequence_view const rest = weights.subspan(static_cast<std::size_t>(g) * group_size);
-      if (rest.size() >= group_size) [[likely]] {
-        std::copy_n(rest.begin(), group_size, group.begin());
-      } else {
-        group.fill(rest.back());
-        std::ranges::copy(rest, group.begin());
-      }
-      advance(last, group);
-      trellis[g] = last;
-    }
+    std::size_t const whole_groups = weights.size() / group_size;
+    columns trellis(1 + ceil_div(weights.size(), group_size), boost::container::default_init);
+    trellis[0].entry = {plain_.header.header_bits(), runs_.header.header_bits()};
+    for (coding_costs& scores : trellis[0].scores) scores.fill(impossible_bits);
+
+    std::array<std::int16_t, group_size> last_group{};
+    last_group.fill(weights.back());
+    std::ranges::copy(weights.subspan(whole_groups * group_size), last_group.begin());
+    for (std::size_t g = 0; g + 1 < trellis.size(); ++g)
+      advance(trellis[g], g < whole_groups ? &weights[g * group_size] : last_group.data(), trellis[g + 1]);
     return trace_back(trellis);
   }
 
 private:
-  /// The bits of the cheapest path that is in each state after a group, and of the cheapest that opens a slice there,
-  /// without and with runs. Only differences matter.
+  /// Eight is the grain of the hardware's padding. Where zeros are rare, finer cuts than 32 gain next to nothing.
+  static constexpr int group_size = Modes > 1 ? 8 : 32;
+
+  /// Between two groups: the bits of the cheapest path that is in each state, and of the cheapest that opens a slice
+  /// here, without and with runs. Only differences matter.
   struct column {
     std::array<coding_costs, Modes> scores;
-    std::array<std::int16_t, 2> entry;
+    std::array<int, 2> entry;
   };
+  using columns = boost::container::vector<column>;
 
   /// A header, and on average half a chunk of padding for the indices and for the runs.
   static constexpr std::array<int, 2> cut_bits{slice_header_bits + 5, slice_header_bits + 10};
@@ -109,16 +106,27 @@ private:
     return cut_bits[runs ? 1 : 0] + (runs == runs_before ? 0 : (runs ? runs_ : plain_).header.header_bits());
   }
 
-  static void relax(coding_costs& scores, std::int16_t entry, coding_costs const& costs, int shared_bits) {
-    for (int k = 0; k < coding_count; ++k)
-      scores[k] = static_cast<std::int16_t>(std::min(scores[k], entry) + costs[k] + shared_bits);
+  static coding_costs group_costs(std::int16_t const* group, alphabet const& letters) {
+    coding_costs sum{};
+#pragma GCC unroll 8
+    for (int k = 0; k < group_size; ++k) add_to(sum, letters.costs[slot_of(group[k])]);
+    return sum;
   }
 
-  void advance(column& now, std::array<std::int16_t, group_size> const& group) {
-    int const floor = Modes > 1 ? std::min(now.entry[0], now.entry[1]) : now.entry[0];  // keeps the scores small
-    relax(now.scores[0], now.entry[0], group_costs(group, plain_), -floor);
-    int const best_plain = least(now.scores[0]);
-    now.entry[0] = static_cast<std::int16_t>(best_plain + opening_bits(false, false));
+  /// Each state either goes on with its slice or opens one.
+  static coding_costs relaxed(coding_costs scores, int entry, coding_costs const& costs, int shared_bits) {
+    for (int k = 0; k < coding_count; ++k)
+      scores[k] =
+          static_cast<std::int16_t>(std::min(scores[k], static_cast<std::int16_t>(entry)) + costs[k] + shared_bits);
+    return scores;
+  }
+
+  void advance(column const& before, std::int16_t const* group, column& after) {
+    auto const [plain_entry, runs_entry] = before.entry;
+    int const floor = Modes > 1 ? std::min(plain_entry, runs_entry) : plain_entry;  // keeps the scores small
+    after.scores[0] = relaxed(before.scores[0], plain_entry, group_costs(group, plain_), -floor);
+    int const best_plain = least(after.scores[0]);
+    after.entry = {best_plain + opening_bits(false, false), best_plain + opening_bits(false, true)};
     if constexpr (Modes > 1) {
       unsigned zeros = 0;
 #pragma GCC unroll 8
@@ -129,11 +137,12 @@ private:
       coding_costs const costs = group_costs(group, runs_);
 #pragma GCC unroll 4
       for (int divisor = 0; divisor < run_divisor_count; ++divisor)
-        relax(now.scores[1 + divisor], now.entry[1], costs, low.bits[divisor] + high.bits[divisor] - floor);
-      int const best_runs = least(lesser(lesser(now.scores[1], now.scores[2]), lesser(now.scores[3], now.scores[4])));
-      now.entry[0] = static_cast<std::int16_t>(std::min<int>(now.entry[0], best_runs + opening_bits(true, false)));
-      now.entry[1] = static_cast<std::int16_t>(
-          std::min(best_plain + opening_bits(false, true), best_runs + opening_bits(true, true)));
+        after.scores[1 + divisor] =
+            relaxed(before.scores[1 + divisor], runs_entry, costs, low.bits[divisor] + high.bits[divisor] - floor);
+      int const best_runs =
+          least(lesser(lesser(after.scores[1], after.scores[2]), lesser(after.scores[3], after.scores[4])));
+      after.entry[0] = std::min(after.entry[0], best_runs + opening_bits(true, false));
+      after.entry[1] = std::min(after.entry[1], best_runs + opening_bits(true, true));
     }
   }
 
@@ -147,18 +156,20 @@ private:
     int best_bits = std::numeric_limits<int>::max();
     for (int mode = 0; mode < Modes; ++mode) {
       int const bits = least(from.scores[mode]) + extra_bits(mode);
-      if (bits < best_bits) best_bits = bits, best.mode = mode;
+      if (bits >= best_bits) continue;
+      best_bits = bits;
+      best.mode = mode;
     }
     coding_costs const& scores = from.scores[best.mode];
     best.coding = static_cast<int>(std::ranges::find(scores, least(scores)) - scores.begin());
     return best;
   }
 
-  [[nodiscard]] std::vector<planned_slice> trace_back(boost::container::vector<column> const& trellis) const {
+  [[nodiscard]] std::vector<planned_slice> trace_back(columns const& trellis) const {
     std::vector<planned_slice> slices;
     state now = cheapest(trellis.back(), [](int) { return 0; });
-    for (int g = static_cast<int>(trellis.size()) - 1; g > 0; --g) {
-      column const& before = trellis[g - 1];
+    for (int g = static_cast<int>(trellis.size()) - 2; g > 0; --g) {
+      column const& before = trellis[g];
       bool const runs = now.mode != 0;
       if (before.scores[now.mode][now.coding] <= before.entry[runs ? 1 : 0]) continue;
       slices.push_back({g * group_size, now.mode});

@@ -15,11 +15,12 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <limits>
 #include <optional>
+#include <utility>
 
 namespace npuc::ethosu::weights {
 
-inline constexpr int largest_slice = 32767;
 inline constexpr int stream_alignment = 16;
 
 namespace detail {
@@ -39,8 +40,10 @@ inline constexpr auto quarter_chunks = [] {
     for (int k = 0; k < 4; ++k) {
       chunk& made = chunks[steps];
       int const step = steps >> 2 * k & 3;
-      if (step == 2) made.twos |= 1 << made.nonzero_count, ++made.two_count;
-      if (step != 0) made.nonzero |= 1 << k, ++made.nonzero_count;
+      if (step == 0) continue;
+      made.nonzero |= 1 << k;
+      made.twos |= (step == 2 ? 1 : 0) << made.nonzero_count++;
+      made.two_count += step == 2 ? 1 : 0;
     }
   return chunks;
 }();
@@ -95,10 +98,11 @@ public:
   /// Writes the remainders that are due, four at a time, and makes those of this round due.
   void put_remainders(bit_writer& out) {
     std::uint64_t const mask = ((1U << divisor_) - 1) * 0x0000'0001'0000'0001ULL;
-    for (int at = written_; at < due_; at += 4) {
-      auto const four = load<std::uint64_t>(reinterpret_cast<std::uint8_t const*>(values_ + at));
+#pragma GCC unroll 3
+    for (int k = 0; k < chunk_steps; k += 4) {  // always three times, as the count is hard to predict
+      auto const four = load<std::uint64_t>(reinterpret_cast<std::uint8_t const*>(values_ + written_ + k));
       std::uint64_t const pairs = (four & mask) | (four >> 16 & mask) << divisor_;
-      unsigned const width = std::min(due_ - at, 4) * divisor_;
+      unsigned const width = std::clamp(due_ - written_ - k, 0, 4) * divisor_;
       out.put(((pairs & 0xffff'ffff) | pairs >> 32 << 2 * divisor_) & ((1ULL << width) - 1), width);
     }
     written_ = std::exchange(due_, std::min(finished, count_));
@@ -118,18 +122,25 @@ class slice_writer {
 public:
   explicit slice_writer(bytes& out) : out_(out), bits_(static_cast<std::int64_t>(out.size()) * 8) {}
 
-  /// Writes 1 to `largest_slice` weights in the coding that suits them best.
+  /// Writes 1 to 32767 weights in the coding that suits them best.
   void add(sequence_view weights, alphabet const& letters) {
-    static palette const blank;
+    palette const blank;
     bool const only_zeros = letters.zero_runs && std::ranges::all_of(weights, [](int weight) { return weight == 0; });
-    // A slice codes at least one weight, and one for zero runs has no index for zero.
+    // A slice codes at least one weight, but a palette for zero runs has no index for zero.
     palette const& header = only_zeros ? blank : letters.header;
     // Only a slice with a new palette can begin with a run.
     bool const new_palette =
         header != palette_ || letters.zero_runs != zero_runs_ || (letters.zero_runs && weights.front() == 0);
-    if (new_palette) palette_ = header, zero_runs_ = letters.zero_runs;
+    if (new_palette) palette_ = header;
+    zero_runs_ = letters.zero_runs;
 
-    costed_coding const indices = split(weights, letters, new_palette);
+    indices_.make_room(weights.size());
+    runs_.count = 0;
+    if (zero_runs_) weights = take_runs(weights, new_palette);
+    indices_.count = static_cast<int>(weights.size());
+    costed_coding const indices = only_zeros
+                                      ? costed_coding{{index_coding::uncompressed, blank.entry_bits}, blank.entry_bits}
+                                      : take_indices(weights, letters);
     costed_coding const runs = choose_run_coding();
     spell(indices, runs);
 
@@ -149,9 +160,14 @@ public:
     bits_ = put_rounds(out, indices.coding, runs.coding.divisor).bits_from(out_.data());
   }
 
+  /// The palette that the next slice has for free, if any.
+  [[nodiscard]] palette const* loaded(bool zero_runs) const {
+    return palette_ && zero_runs == zero_runs_ ? &*palette_ : nullptr;
+  }
+
   /// The end marker is three ones, and more ones pad the stream.
   void finish() {
-    std::int64_t const end_bits = round_up<std::int64_t>(bits_ + 3, std::int64_t{8} * stream_alignment);
+    std::int64_t const end_bits = round_up(bits_ + 3, 8 * stream_alignment);
     bit_writer out = room_for(end_bits - bits_);
     out.put(0xff, 8);
     out_.resize(bits_ / 8 + 1);
@@ -172,39 +188,29 @@ private:
     return bit_writer(out_.data(), bits_);
   }
 
-  /// Turns the weights into indices and runs, and finds the cheapest coding of the indices.
-  costed_coding split(sequence_view weights, alphabet const& letters, bool leading_run) {
-    indices_.make_room(weights.size());
-    std::uint16_t* const indices = indices_.values.data();
+  /// Notes the runs, and returns the weights between them, which lie where their indices will.
+  sequence_view take_runs(sequence_view weights, bool leading_run) {
+    runs_.make_room(weights.size() + 1);
+    auto* const coded = reinterpret_cast<std::int16_t*>(indices_.values.data());
+    std::uint16_t* const runs = runs_.values.data();  // at first the place of each coded weight
     int count = 0;
-    if (letters.zero_runs) {
-      runs_.make_room(weights.size() + 1);
-      std::uint16_t* const runs = runs_.values.data();  // first the place of each coded weight
-      for (int at = 0; int const weight : weights) {
-        indices[count] = weight;
-        runs[count] = at++;
-        count += weight != 0 ? 1 : 0;
-      }
-      if (count == 0) runs[count++] = 0;
-      runs[count] = weights.size();
-      if (leading_run)
-        for (int k = count; k > 0; --k) runs[k] -= runs[k - 1] + 1;
-      else
-        for (int k = 0; k < count; ++k) runs[k] = runs[k + 1] - runs[k] - 1;
-      runs_.count = count + (leading_run ? 1 : 0);
-      weights = {reinterpret_cast<std::int16_t const*>(indices), static_cast<std::size_t>(count)};
-      if (weights.front() == 0) {
-        indices_.count = 1;
-        return {{index_coding::uncompressed, 2}, 2};
-      }
-    } else {
-      runs_.count = 0;
+    for (int at = 0; std::int16_t const weight : weights) {
+      coded[count] = weight;
+      runs[count] = at++;
+      count += weight != 0 ? 1 : 0;
     }
-    indices_.count = static_cast<int>(weights.size());
-    return choose_index_coding(weights, letters);
+    if (count == 0) runs[count++] = 0;  // the first zero is coded
+    runs[count] = weights.size();
+    if (leading_run)
+      for (int k = count; k > 0; --k) runs[k] -= runs[k - 1] + 1;
+    else
+      for (int k = 0; k < count; ++k) runs[k] = runs[k + 1] - runs[k] - 1;
+    runs_.count = count + (leading_run ? 1 : 0);
+    return {coded, static_cast<std::size_t>(count)};
   }
 
-  costed_coding choose_index_coding(sequence_view weights, alphabet const& letters) {
+  /// Notes the indices, and returns their cheapest coding.
+  costed_coding take_indices(sequence_view weights, alphabet const& letters) {
     std::uint16_t* const indices = indices_.values.data();
     std::array<int, coding_count> bits{};
     coding_costs worst{};
@@ -278,7 +284,7 @@ private:
         width += run_steps;
       }
       out.put(fields | std::uint64_t{quotients.twos} << width, width + quotients.nonzero_count);
-      indices.put_remainders(out);
+      if (coding.divisor > 0) indices.put_remainders(out);
       if (run_divisor > 0) runs.put_remainders(out);
       going = indices_on || runs_on;
     }

@@ -65,14 +65,10 @@ inline double standard_bits(weight_view const& view) {
     sample[k] = view.at(view.offset(static_cast<int>(line / view.height), static_cast<int>(line % view.height),
                                     static_cast<int>(row % view.width), static_cast<int>(at % view.inputs)));
   }
-  histogram const counted = histogram_of(std::span(sample).first(size));
-  std::span<code_frequency const> const found(counted.data(), counted.size());
+  histogram const found = histogram_of(std::span(sample).first(size));
   int bits = choose_palette(found).index_bits;
-  if (int const zeros = found.front().code == 0 ? found.front().count : 0; zeros * 8 > size) {
-    int const index_bits = choose_palette(found.subspan(1)).index_bits;
-    for (int divisor = 0; divisor < run_divisor_count; ++divisor)
-      bits = std::min(bits, index_bits + (size - zeros) * (1 + divisor) + ceil_div(zeros, 1 << divisor));
-  }
+  if (int const zeros = zeros_in(found); zeros * 8 > size)
+    bits = std::min(bits, choose_palette(without_zero(found)).index_bits + scattered_run_bits(zeros, size - zeros));
   return static_cast<double>(bits) / size;
 }
 
