@@ -44,9 +44,11 @@ struct window_axis {
   int taps = 1, stride = 1, dilation = 1;
   int pad_before = 0, pad_after = 0;  // `pad_after` is exactly the overhang of the last window
 
-  [[nodiscard]] int dilated() const { return (taps - 1) * dilation + 1; }
+  [[nodiscard]] constexpr int dilated() const { return (taps - 1) * dilation + 1; }
   /// How many positions of the upscaled input, padding apart, this many outputs cover.
-  [[nodiscard]] int reach(int outputs) const { return (outputs - 1) * stride + dilated() - pad_before - pad_after; }
+  [[nodiscard]] constexpr int reach(int outputs) const {
+    return (outputs - 1) * stride + dilated() - pad_before - pad_after;
+  }
   friend bool operator==(window_axis const&, window_axis const&) = default;
 };
 

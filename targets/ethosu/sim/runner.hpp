@@ -1,0 +1,63 @@
+// The simulator as its users see it: a stream that has been decoded and checked once, and can then run many times.
+// This header is light. `load_stream` is defined in load_stream.hpp, and is best instantiated in a unit of its own.
+#pragma once
+
+#include <npuc/base/result.hpp>
+#include <npuc/targets/ethosu/isa/operation.hpp>
+#include <npuc/targets/ethosu/isa/payload.hpp>
+
+#include <functional>
+#include <memory>
+#include <span>
+
+namespace npuc::ethosu::sim {
+
+/// What one of the driver's base pointers points to. Regions may overlap.
+struct region {
+  std::span<std::uint8_t> data;
+  bool is_constant = false;
+};
+
+/// What one operation gave, before any transpose or reversal. It is valid during the call only.
+struct operation_result {
+  int operator_index = 0;  // in the file; 0 for a bare stream
+  std::size_t word = 0;    // the last word of the operation, or of its chain
+  opcode code{};
+  extent shape;
+  element_type type{};
+  byte_view data;  // dense NHWC
+};
+
+using observer = std::function<void(operation_result const&)>;
+
+class stream_runner {
+public:
+  stream_runner() = default;
+  stream_runner(stream_runner const&) = delete;
+  stream_runner& operator=(stream_runner const&) = delete;
+  virtual ~stream_runner() = default;
+
+  /// Refuses faults that depend on data: a bad weight stream, an overflow, a shift out of range.
+  virtual void run(observer const& observe) = 0;
+};
+
+struct u55_simulator;
+struct u85_simulator;
+
+/// Decodes a stream and refuses it if it is illegal, races or leaves its regions, whose memory must outlive the result.
+/// Returns null if the payload is for none of `Simulator::rows`.
+template <class Simulator>
+std::unique_ptr<stream_runner> load_stream(payload const& program, std::span<region const> regions);
+
+using stream_loader = std::function<std::unique_ptr<stream_runner>(payload const&, std::span<region const>)>;
+
+/// Loads a stream with the first family that knows its config word. This is a `stream_loader`.
+template <class... Simulators>
+std::unique_ptr<stream_runner> load_with_any(payload const& program, std::span<region const> regions) {
+  std::unique_ptr<stream_runner> runner;
+  if (!((runner = load_stream<Simulators>(program, regions)) || ...))
+    refuse("the payload is for an unknown NPU, with the config word {:#010x}", program.config_word);
+  return runner;
+}
+
+}  // namespace npuc::ethosu::sim

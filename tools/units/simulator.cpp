@@ -1,0 +1,11 @@
+#include "tools/units/simulator.hpp"
+
+#include <npuc/targets/ethosu/sim/u55.hpp>
+#include <npuc/targets/ethosu/sim/u85.hpp>
+
+namespace npuc::ethosu::sim {
+
+template std::unique_ptr<stream_runner> load_stream<u55_simulator>(payload const&, std::span<region const>);
+template std::unique_ptr<stream_runner> load_stream<u85_simulator>(payload const&, std::span<region const>);
+
+}  // namespace npuc::ethosu::sim
