@@ -22,7 +22,7 @@ struct u85_blocks {
     for (extent const unit : microblocks(config)) {
       if (allows(op, unit, false, config)) ways.push_back({step_of(op, unit), unit, false});
       if (is_streamed(op.code) && !ways.empty()) break;
-      if (op.code == opcode::conv && !has_ifm2_weights(op) && allows(op, unit, true, config))
+      if (op.code == opcode::conv && !weights_are_ifm2(op) && allows(op, unit, true, config))
         ways.push_back({step_of(op, unit), unit, true});
     }
     return ways;
@@ -64,7 +64,7 @@ private:
 
   static bool allows(operation const& op, extent unit, bool part_kernel, npu_config const& config) {
     bool const is_conv = op.code == opcode::conv;
-    bool const weights_from_ifm2 = has_ifm2_weights(op);
+    bool const weights_from_ifm2 = weights_are_ifm2(op);
     int const element = size_bytes(op.ifm.type);
     if (is_elementwise(op.code) || config.macs == 512) return true;
     if (config.macs > 512) return unit.c > 16 ? is_conv : !weights_from_ifm2;

@@ -38,7 +38,7 @@ public:
     count_ += count;
     sum_ += std::int64_t{length} * count;
     longest_ = std::max(longest_, length);
-    if (pieces_.size() == pieces_.capacity() || (!pieces_.empty() && pieces_.back().length == length))
+    if (pieces_.size() == most_lengths || (!pieces_.empty() && pieces_.back().length == length))
       pieces_.back().count += count;
     else
       pieces_.push_back({length, count});
@@ -51,7 +51,9 @@ public:
   [[nodiscard]] double sum() const { return static_cast<double>(sum_); }
 
 private:
-  boost::container::static_vector<piece, 12> pieces_;
+  static constexpr std::size_t most_lengths = 12;
+
+  boost::container::static_vector<piece, most_lengths> pieces_;
   std::int64_t sum_ = 0;
   int count_ = 0, longest_ = 0;
 };

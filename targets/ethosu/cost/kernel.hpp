@@ -37,7 +37,7 @@ struct read_buffers {
 constexpr bool is_streamed(opcode code) { return is_elementwise(code) || is_resize(code); }
 
 /// Whether IFM2 holds a convolution's weights, a pixel for each output channel.
-constexpr bool has_ifm2_weights(operation const& op) {
+constexpr bool weights_are_ifm2(operation const& op) {
   return op.code == opcode::conv && op.ifm2.where != storage::none && op.start != accumulator_input::ifm2;
 }
 
@@ -181,7 +181,7 @@ private:
         columns.add(static_cast<int>(ceil_div(std::int64_t{width} * map.shape.w, link.ofm.shape.w)) + 1, count);
       return load_of(map, repeated(2, cut.rows.count()), columns, cut.depths, 1, beat);
     }
-    if (has_ifm2_weights(link))
+    if (weights_are_ifm2(link))
       return load_of(map, repeated(1, cut.rows.count()), cut.depths, cut.slices, cut.columns.count(), beat);
     if (map.shape == link.ofm.shape) return load_of(map, cut.rows, cut.columns, cut.depths, 1, beat);
     auto const broadcast = [](axis_cut const& axis, int size) { return size == 1 ? repeated(1, axis.count()) : axis; };

@@ -9,6 +9,7 @@
 #include <npuc/targets/ethosu/emit/hazards.hpp>
 
 #include <algorithm>
+#include <array>
 #include <span>
 
 namespace npuc::ethosu {
@@ -31,25 +32,23 @@ public:
   }
 
   /// Both say whether there was such a block.
-  bool next() {
-    for (auto const axis : axes) {
-      if ((at_.*axis += block_.*axis) < shape_.*axis) return true;
-      at_.*axis = 0;
-    }
-    return false;
-  }
-  bool previous() {
-    for (auto const axis : axes) {
-      if ((at_.*axis -= block_.*axis) >= 0) return true;
-      at_.*axis = last(axis);
-    }
-    return false;
-  }
+  bool next() { return move(1); }
+  bool previous() { return move(-1); }
 
 private:
   static constexpr std::array axes{&extent::c, &extent::w, &extent::h};
 
   [[nodiscard]] int last(int extent::* axis) const { return (shape_.*axis - 1) / block_.*axis * block_.*axis; }
+
+  /// Like an odometer: an axis that runs off its end wraps round and carries into the next.
+  bool move(int direction) {
+    return std::ranges::any_of(axes, [&](auto axis) {
+      int const to = at_.*axis + direction * block_.*axis;
+      bool const inside = to >= 0 && to < shape_.*axis;
+      at_.*axis = inside ? to : to < 0 ? last(axis) : 0;
+      return inside;
+    });
+  }
 
   extent shape_, block_, at_{0, 0, 0};
 };
@@ -65,7 +64,7 @@ namespace detail {
 
 /// The part of an input that one block of the output needs.
 inline box input_box(operation const& op, feature_map const& map, box const& block) {
-  if (is_resize(op.code) || (&map == &op.ifm2 && has_ifm2_weights(op))) return {.end = map.shape};
+  if (is_resize(op.code) || (&map == &op.ifm2 && weights_are_ifm2(op))) return {.end = map.shape};
   box part = block;
   if (&map == &op.ifm && !is_elementwise(op.code)) {
     int const halve = op.upscale == upscaling::none ? 0 : 1;

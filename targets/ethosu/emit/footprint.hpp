@@ -64,7 +64,8 @@ inline bool copies_meet(strided_bytes const& a, strided_bytes const& b, int& bud
   for (std::int64_t i = std::max(nearest, shared ? 1 - b.outer.count : 0); i < a.outer.count; ++i) {
     copy.first = a.first + i * stride;
     if (!spans_meet(copy, other)) break;
-    if (--budget < 0 || copies_meet(copy, other, budget)) return true;
+    --budget;
+    if (budget < 0 || copies_meet(copy, other, budget)) return true;
   }
   return false;
 }

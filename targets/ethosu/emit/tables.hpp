@@ -56,10 +56,11 @@ public:
   void forget(footprint const& writes) {
     if (clock_ == 0) return;
     for (strided_bytes const& written : writes) {
-      for (int i = 0; slot & s : slots_) {
-        byte_range const place{table_region, std::int64_t{i++} * slot_bytes, slot_bytes};
-        if (written.region != table_region && written.region != s.table.region) continue;
-        if (meet(written, strided(written.region == table_region ? place : s.table))) s = {};
+      for (std::int64_t offset = 0; slot & s : slots_) {
+        if (written.region == table_region && meet(written, strided({table_region, offset, slot_bytes}))) s = {};
+        // A running kernel may still use this copy, so the slot does not become the first choice.
+        if (written.region == s.table.region && meet(written, strided(s.table))) s = {.last_use = s.last_use};
+        offset += slot_bytes;
       }
     }
   }

@@ -67,7 +67,7 @@ struct u85_encoding {
     spell_output_stage(to, spell, op, table_offset);
 
     kernel_command command = command_for(u85::kernel_commands, op.code);
-    if (op.code == opcode::conv) command.mode = has_ifm2_weights(op) ? 1 : 0;
+    if (op.code == opcode::conv) command.mode = weights_are_ifm2(op) ? 1 : 0;
     return command;
   }
 
