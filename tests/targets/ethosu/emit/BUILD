@@ -12,5 +12,8 @@ load("//bazel:library.bzl", "npuc_test")
     ],
 ) for name, deps in [
     ("stream_writer_test", []),
-    ("round_trip_test", ["//targets/ethosu/sim"]),
+    (
+        "round_trip_test",
+        ["//targets/ethosu/sim"],
+    ),
 ]]
