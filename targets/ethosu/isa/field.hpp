@@ -1,8 +1,8 @@
 // The grammar that all Ethos-U command streams share, and the bit fields in which a family's table is written.
 //
-// A command is a 32-bit word: a code in bits 15:0 and a parameter in bits 31:16. From code 0x4000 a payload word
-// follows. Here a command has one *value*: its parameter, or else its payload in bits 31:0 and its parameter in bits
-// 47:32, which makes a 40-bit address an ordinary field.
+// A command is a 32-bit word: a code in bits 15:0 and a parameter in bits 31:16. After a code of 0x4xxx comes a
+// payload word. Here a command has one *value*: its parameter, or else its payload in bits 31:0 and its parameter in
+// bits 47:32, which makes a 40-bit address an ordinary field.
 #pragma once
 
 #include <npuc/base/result.hpp>
@@ -17,7 +17,7 @@
 
 namespace npuc::ethosu {
 
-constexpr bool has_payload(std::uint16_t code) { return code >= 0x4000; }
+constexpr bool has_payload(std::uint16_t code) { return code >> 14 == 1; }
 /// Whether a command sets a register, rather than doing something.
 constexpr bool is_register(std::uint16_t code) { return (code & 0x100) == (has_payload(code) ? 0 : 0x100); }
 

@@ -104,6 +104,9 @@ struct scaling {
 
 enum class upscaling : std::uint8_t { none, nearest, zeros };
 enum class activation : std::uint8_t { none, table, tanh, sigmoid };
+constexpr auto names_of(activation /*tag*/) {
+  return std::to_array<std::string_view>({"none", "table", "tanh", "sigmoid"});
+}
 enum class weight_format : std::uint8_t { standard, fast };
 /// `usual` clamps everything but a result of 32 bits or more that goes through no table.
 enum class clamping : std::uint8_t { usual, always, never };

@@ -12,8 +12,6 @@ struct u85_reader : reader {
   using name = u85::name;
   static constexpr auto const& kernel_commands = u85::kernel_commands;
 
-  std::bitset<register_slots> fresh;  // set since the last operation
-
   [[nodiscard]] int get(name const& of) const { return registers[of]; }
 
   /// Whether each link of a chain has its own value of a register.
@@ -30,21 +28,18 @@ struct u85_reader : reader {
     if (in_chain && !registers.holds(raw.code, raw.value) && !belongs_to_link(info_of<isa>(raw.code).name))
       refuse("{} changes inside a chain", info_of<isa>(raw.code).name);
     registers.set(raw.code, raw.value);
-    fresh[slot_of(raw.code)] = true;
   }
 
-  /// Each link of a chain, and the operation after it, must set the inputs' registers and the output's precision anew.
-  void forget_stale_maps() {
-    auto const forget = [&](field const& of) {
-      if (!fresh[of.slot()]) registers.forget(of);
-    };
+  /// A link of a chain leaves the inputs' registers and the output's precision undefined. Vela now sets them anew for a
+  /// first link too, but published programs from its earlier versions do not.
+  void forget_maps() {
     for (map_fields const* map : {&ifm_fields, &ifm2_fields}) {
       for (field const* of : {&map->size, &map->zero_point, &map->region, &map->width0, &map->height0, &map->height1,
                               &map->stride_y, &map->stride_x, &map->stride_c})
-        forget(*of);
-      std::ranges::for_each(map->base, forget);
+        registers.forget(*of);
+      for (field const& base : map->base) registers.forget(base);
     }
-    forget(ofm_fields.size);
+    registers.forget(ofm_fields.size);
   }
 
   [[nodiscard]] transfer read_transfer() const {
@@ -66,9 +61,6 @@ struct u85_reader : reader {
   }
 
   operation read_operation(kernel_command const& starts, bool in_chain) {
-    bool const is_link =
-        in_chain || registers.meaning(name("OFM_PRECISION.storage"), u85::storages) == storage::chained;
-    if (is_link) forget_stale_maps();
     operation op{.code = starts.code};
     read_output(op);
     read_accumulators(op);
@@ -83,8 +75,7 @@ struct u85_reader : reader {
       if (has_weights(op.code)) read_weights(op, ifm2_weights);
       if (op.start == accumulator_input::ifm2) op.ifm2 = stored(ifm2_fields, "IFM2_PRECISION.storage", op.ofm.shape);
     }
-    fresh.reset();
-    if (is_link) forget_stale_maps();
+    if (in_chain || op.ofm.where == storage::chained) forget_maps();
     return op;
   }
 

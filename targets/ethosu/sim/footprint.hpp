@@ -94,10 +94,11 @@ public:
     return place(std::move(offsets), range.region, kind);
   }
 
-  /// A part that reaches the last channel of a map in bricks takes the spare lanes of the last brick too.
+  /// A write that reaches the last channel of a map in bricks may fill the spare lanes of the last brick too.
   [[nodiscard]] footprint of(std::string_view what, feature_map const& map, box const& part, access kind) const {
     auto [rows, columns, channels] = part;
-    if (map.bricks && channels.end == map.shape.c) channels.end = round_up(channels.end, brick_depth);
+    if (kind == access::write && map.bricks && channels.end == map.shape.c)
+      channels.end = round_up(channels.end, brick_depth);
     std::int64_t const size = size_bytes(map.type), pixel_step = map.bricks ? brick_depth * size : map.stride_x;
     footprint offsets{what};
     for (int y = rows.begin; y < rows.end; ++y)

@@ -106,7 +106,6 @@ inline void activate(operation const& op, std::uint8_t const* table, curve smoot
   if (op.ofm.zero_point != 0)
     for (std::int64_t& value : results) value += op.ofm.zero_point;
   if (op.function == activation::tanh || op.function == activation::sigmoid) {
-    check_width(results, 32, "the input of tanh or sigmoid");
     for (std::int64_t& value : results) value = smooth(op.function, table, value);
   }
   if (is_clamped(op)) apply_clamp(op.clamp_min, op.clamp_max, results);

@@ -184,6 +184,7 @@ struct u85_simulator {
   }
 
   static std::int64_t smooth(activation function, std::uint8_t const* table, std::int64_t value) {
+    check_width({&value, 1}, 32, "the input of tanh or sigmoid");
     int const bits = function == activation::tanh ? 8 : 9;
     std::int64_t const limit = (256 << bits) - 1, line = interpolate(table, std::clamp(value, -limit, limit), bits);
     std::int64_t const down = line < 0 ? 1 : 0;
