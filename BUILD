@@ -3,16 +3,49 @@ load("@rules_cc//cc:defs.bzl", "cc_library")
 package(default_visibility = ["//visibility:public"])
 
 # The layers, lowest first. Each sees only the headers of its deps.
+LAYERS = {
+    "meta": ["//bazel:boost"],
+    "base": [
+        ":meta",
+        "//bazel:fmt",
+    ],
+    "ir": [":base"],
+    "ops": [":ir"],
+    "framework": [":ops"],
+    "tflite/file": [
+        ":base",
+        "//bazel:flatbuffers",
+    ],
+    "tflite/ops": [
+        ":framework",
+        ":tflite/file",
+    ],
+}
+
 [cc_library(
     name = name,
     hdrs = glob(["include/npuc/%s/**/*.hpp" % name]),
     strip_include_prefix = "include",
     deps = deps,
-) for name, deps in [
-    ("meta", ["//bazel:boost"]),
-    ("base", [":meta", "//bazel:fmt"]),
-    ("tflite/file", [":base", "//bazel:flatbuffers"]),
-]]
+) for name, deps in LAYERS.items()]
+
+cc_library(
+    name = "tflite",
+    hdrs = glob(["include/npuc/tflite/*.hpp"]),
+    strip_include_prefix = "include",
+    deps = [":tflite/ops"],
+)
+
+# The whole library: <npuc/toolchain.hpp>.
+cc_library(
+    name = "npuc",
+    hdrs = ["include/npuc/toolchain.hpp"],
+    strip_include_prefix = "include",
+    deps = [
+        ":tflite",
+        "//targets/ethosu",
+    ],
+)
 
 # The command's files: whole-file input and output, .npy arrays and Vela's .ini files.
 cc_library(

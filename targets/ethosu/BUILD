@@ -18,3 +18,24 @@ npuc_headers(
         "//:base",
     ],
 )
+
+npuc_headers(
+    name = "ethosu",
+    hdrs = [
+        "family.hpp",
+        "passes.hpp",
+        "u55.hpp",
+        "u85.hpp",
+    ] + glob([
+        "lower/*.hpp",
+        "ops/*.hpp",
+        "schedule/*.hpp",
+        "support/*.hpp",
+    ]),
+    deps = [
+        ":systems",
+        "//passes",
+        "//targets/ethosu/emit",
+        "//targets/ethosu/weights",
+    ],
+)

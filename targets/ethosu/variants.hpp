@@ -28,6 +28,20 @@ struct buffer_config {
   int input = 0, accumulators = 0, output = 0, chaining = 0;
 };
 
+/// What the compiler may ask of a variant. The defaults are those of the U55.
+struct abilities {
+  /// Sigmoid and tanh are built in, and the clamp comes after them. Otherwise they read a table.
+  bool has_curve_unit = true;
+  bool has_32_bit_scalars = false;
+  bool broadcasts_either_input = false;  // otherwise only the second, and the two can be swapped
+  bool takes_negative_strides = true;    // on the output; otherwise it can reverse one axis as it stores it
+  bool takes_wide_zero_points = true;    // beyond 8 bits, on 16-bit data
+  /// A sum over 16-bit inputs always takes the wide accumulators. Otherwise those hold only 15-bit multipliers.
+  bool widens_16_bit_sums = true;
+  bool has_fast_weights = false, has_sparse_weights = false;
+  int longest_chain = 1;
+};
+
 struct npu_config {
   std::string_view name;
   std::uint32_t config_word = 0, id_word = 0;  // what the driver compares with the hardware
@@ -42,6 +56,7 @@ struct npu_config {
   bool writes_external_memory = false;
   shram_config shram;
   buffer_config buffers;
+  abilities can;
   std::string_view default_system, default_memory_mode;
 };
 
@@ -83,6 +98,15 @@ constexpr npu_config u85_row(std::string_view name, std::uint32_t word, extent m
           .dmas_in_flight = 4,
           .writes_external_memory = true,
           .buffers = buffers,
+          .can = {.has_curve_unit = false,
+                  .has_32_bit_scalars = true,
+                  .broadcasts_either_input = true,
+                  .takes_negative_strides = false,
+                  .takes_wide_zero_points = false,
+                  .widens_16_bit_sums = false,
+                  .has_fast_weights = true,
+                  .has_sparse_weights = true,
+                  .longest_chain = 4},
           .default_system = "Ethos_U85_SYS_DRAM_Mid",
           .default_memory_mode = "Dedicated_Sram_384KB"};
 }

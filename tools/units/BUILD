@@ -10,3 +10,19 @@ cc_library(
     hdrs = ["simulator.hpp"],
     deps = ["//targets/ethosu/sim"],
 )
+
+cc_library(
+    name = "compiler",
+    srcs = [
+        "ethosu.cpp",
+        "front_end.cpp",
+        "passes.cpp",
+        "schedule.cpp",
+        "toolchain.cpp",
+        "u55.cpp",
+        "u85.cpp",
+    ],
+    hdrs = ["compiler.hpp"],
+    textual_hdrs = glob(["*.inc"]),
+    deps = ["//:npuc"],
+)

@@ -19,15 +19,15 @@ template <class T> inline constexpr bool is_list = false;
 template <class... T> inline constexpr bool is_list<list<T...>> = true;
 
 namespace detail {
-template <class T> struct flatten {
+template <class T> struct flattened {
   using type = list<T>;
 };
-template <class... T> struct flatten<list<T...>> {
-  using type = boost::mp11::mp_append<list<>, typename flatten<T>::type...>;
+template <class... T> struct flattened<list<T...>> {
+  using type = boost::mp11::mp_append<list<>, typename flattened<T>::type...>;
 };
 }  // namespace detail
 
-template <class List> using flatten = typename detail::flatten<List>::type;
+template <class List> using flatten = typename detail::flattened<List>::type;
 
 template <class List, class T> inline constexpr bool contains = boost::mp11::mp_contains<flatten<List>, T>::value;
 
@@ -35,18 +35,18 @@ template <class List, class T> inline constexpr bool contains = boost::mp11::mp_
 template <class Anchor> struct anchor_is_not_in_the_list;
 
 namespace detail {
-template <class List, class Anchor, class... New> struct insert_after {
+template <class List, class Anchor, class... New> struct inserted {
   using type = list<anchor_is_not_in_the_list<Anchor>>;
 };
 template <class List, class Anchor, class... New>
   requires contains<List, Anchor>
-struct insert_after<List, Anchor, New...> {
+struct inserted<List, Anchor, New...> {
   using type = boost::mp11::mp_insert_c<List, boost::mp11::mp_find<List, Anchor>::value + 1, New...>;
 };
 }  // namespace detail
 
 template <class List, class Anchor, class... New>
-using insert_after = typename detail::insert_after<flatten<List>, Anchor, New...>::type;
+using insert_after = typename detail::inserted<flatten<List>, Anchor, New...>::type;
 
 /// Calls `f.template operator()<T>()` for each direct member of a list.
 template <class List, class F> constexpr void for_each_type(F&& f) {

@@ -1,0 +1,143 @@
+// The one point where a toolchain's type lists are checked and flattened to tables, and the driver that runs them.
+//
+//   struct my_toolchain {
+//     using front_end = tfl::front_end;
+//     using targets = list<ethosu::u55_128, my_npu>;
+//   };
+//   result<compiled_model> compiled = compile<my_toolchain>(file, {.target = "ethos-u55-128"});
+#pragma once
+
+#include <npuc/framework/checks.hpp>
+#include <npuc/ir/verify.hpp>
+
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace npuc {
+
+struct compiled_model {
+  bytes file;
+  npuc::program program;
+  memory_system system;
+  int source_operators = 0;
+  std::vector<fallback> fallbacks;
+};
+
+/// A target, with the front end that feeds it.
+struct target_description {
+  std::string_view name, runtime_operator;
+  std::any config;
+  memory_system (*default_system)();
+  target_tables (*tables)();
+};
+
+namespace detail {
+
+/// Variants that share their lists share this code.
+template <class SourceOps, class Support, class Native, class Optimisations, class Rules, class Fusions, class Passes,
+          bool InPlace>
+target_tables flatten_to_tables() {
+  target_tables tables{.native_ops = op_infos<list<nn::structural_ops, Native>>(),
+                       .writes_variables_in_place = InPlace};
+  add_source_ops<SourceOps>(tables.source);
+  add_support<Support>(tables.support);
+  add_rules<Optimisations>(tables.optimize);
+  add_rules<Rules>(tables.lower);
+  add_rules<Fusions>(tables.fuse);
+  for_each_type<Passes>([&]<class Pass> { tables.passes.push_back(describe_pass<Pass>()); });
+  return tables;
+}
+
+template <class Target> struct bound_to {
+  template <class Pass> using fn = typename bind_pass<Pass, Target>::type;
+};
+
+template <class SourceOps, class Target> target_description describe_target() {
+  using passes = mp::mp_transform_q<bound_to<Target>, flatten<typename Target::passes>>;
+  return {
+      Target::config.name, Target::runtime_operator, &Target::config,
+      [] { return Target::default_system(Target::config); },
+      &flatten_to_tables<SourceOps, typename Target::support, typename Target::native_ops, optimisations_of<Target>,
+                         typename Target::rules, typename Target::fusions, passes, Target::variable_writes::in_place>};
+}
+
+inline void run_passes(compilation& job) {
+  std::vector<property_check> holding;
+  for (pass_info const& pass : job.target.passes) {
+    pass.run(job);
+    if (job.options.verify_passes) {
+      for (property_check const broken : pass.breaks) std::erase(holding, broken);
+      holding.insert(holding.end(), pass.provides.begin(), pass.provides.end());
+      result<void> const checked = attempt([&] {
+        verify(job.model);
+        for (property_check const check : holding) check(job);
+      });
+      if (!checked) report_bug(fmt::format("after the pass {}: {}", pass.name, checked.error().message));
+    }
+    if (job.options.after_pass) job.options.after_pass(pass.name, job);
+  }
+}
+
+/// `import` may be called twice: if the fastest plan does not fit the SRAM, the smallest is tried.
+inline compiled_model compile_source(std::function<source_model()> const& import, target_description const& target,
+                                     options const& settings) {
+  target_tables const tables = target.tables();
+  memory_system const system = settings.system ? *settings.system : target.default_system();
+  auto const compile_for = [&](goal optimise) -> compiled_model {
+    source_model source = import();
+    if (std::ranges::count(source.operator_names, target.runtime_operator) != 0)
+      refuse("the model is already compiled: it holds an {} operator; give the original instead",
+             target.runtime_operator);
+    compilation job{
+        tables, settings, {target.config, system, optimise}, std::move(source.operator_names), std::move(source.model)};
+    job.program.npu_operator = target.runtime_operator;
+    run_passes(job);
+    return {{}, std::move(job.program), system, static_cast<int>(job.operator_names.size()), std::move(job.fallbacks)};
+  };
+  try {
+    return compile_for(settings.optimise);
+  } catch (sram_shortage const&) {
+    if (settings.optimise == goal::size) throw;
+  }
+  return compile_for(goal::size);
+}
+
+}  // namespace detail
+
+/// Checks a toolchain, and describes its targets.
+template <class Toolchain> std::vector<target_description> targets_of() {
+  std::vector<target_description> targets;
+  if constexpr (std::is_same_v<verdict_on<Toolchain>, ok>) {
+    for_each_type<flatten<typename Toolchain::targets>>([&]<class Target> {
+      targets.push_back(detail::describe_target<typename Toolchain::front_end::operators, Target>());
+    });
+  } else {
+    static_assert(sizeof(verdict_on<Toolchain>) != 0);
+  }
+  return targets;
+}
+
+inline target_description find_target(std::vector<target_description> const& targets, std::string_view name) {
+  std::vector<std::string_view> known;
+  for (target_description const& target : targets) {
+    if (target.name == name) return target;
+    known.push_back(target.name);
+  }
+  refuse("there is no accelerator '{}'; choose one of {}", name, fmt::join(known, ", "));
+}
+
+/// Compiles the bytes of a model file to the bytes of another. The same input gives the same bytes.
+template <class Toolchain> result<compiled_model> compile(byte_view file, options const& settings) {
+  using front_end = typename Toolchain::front_end;
+  return attempt([&] {
+    target_description const target = find_target(targets_of<Toolchain>(), settings.target);
+    auto const source = front_end::read(file);
+    compiled_model compiled = detail::compile_source([&] { return front_end::import(source); }, target, settings);
+    compiled.file = front_end::write(source, compiled.program, compiled.system);
+    return compiled;
+  });
+}
+
+}  // namespace npuc

@@ -1,0 +1,23 @@
+// What rules and constraints may know besides the graph.
+#pragma once
+
+#include <npuc/base/memory_system.hpp>
+
+#include <any>
+#include <cstdint>
+
+namespace npuc {
+
+enum class goal : std::uint8_t { performance, size };
+
+struct context {
+  std::any target_config;  // points at the target's `config`
+  memory_system system;
+  goal optimise = goal::performance;
+
+  template <class Config> [[nodiscard]] Config const& config() const {
+    return *std::any_cast<Config const*>(target_config);
+  }
+};
+
+}  // namespace npuc

@@ -1,0 +1,101 @@
+// A pass works on a whole compilation, and states its contract as properties:
+//
+//   struct allocate : pass_defaults {
+//     static constexpr std::string_view name = "allocate";
+//     using needs = list<bufferized>;
+//     using provides = list<allocated>;
+//     static void run(compilation&);
+//   };
+//
+// The order of a target's passes is checked against these at compile time. A property's own `verify` checks at run
+// time, on request, that it really holds. A pass that depends on a target's traits gives the one that runs as
+// `template <class Target> using for_target`, so that it follows a derived target's overrides.
+#pragma once
+
+#include <npuc/base/program.hpp>
+#include <npuc/framework/source_op.hpp>
+#include <npuc/ir/plan.hpp>
+
+#include <any>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace npuc {
+
+struct compilation;
+
+struct options {
+  std::string target = "ethos-u55-256";
+  goal optimise = goal::performance;
+  std::optional<memory_system> system;  // none: the target's default
+  /// After each pass, verifies the IR and every property that should hold.
+  bool verify_passes = false;
+  /// Called with each pass's name when it has run.
+  std::function<void(std::string_view, compilation const&)> after_pass;
+};
+
+struct pass_defaults {
+  using needs = list<>;
+  using provides = list<>;
+  using breaks = list<>;
+};
+
+template <class Pass>
+concept pass_declaration = requires(compilation& job) {
+  { Pass::name } -> std::convertible_to<std::string_view>;
+  Pass::run(job);
+} && is_list<typename Pass::needs> && is_list<typename Pass::provides> && is_list<typename Pass::breaks>;
+
+using property_check = void (*)(compilation const&);
+
+struct pass_info {
+  std::string_view name;
+  void (*run)(compilation&);
+  std::vector<property_check> provides, breaks;
+};
+
+/// A toolchain's type lists for one target, flattened to tables.
+struct target_tables {
+  source_tables source;
+  support_set support;  // of core operators
+  std::vector<op_info const*> native_ops;
+  rule_set optimize, lower, fuse;
+  bool writes_variables_in_place = true;
+  std::vector<pass_info> passes;
+};
+
+/// A source operator that stays on the CPU.
+struct fallback {
+  int source_operator = 0;
+  std::string name, reason;
+};
+
+struct compilation {
+  target_tables const& target;
+  npuc::options const& options;
+  npuc::context context;
+  std::vector<std::string> operator_names;  // by source operator, for messages
+
+  npuc::model model;
+  std::vector<fallback> fallbacks;
+  npuc::plan plan;
+  std::any schedule;  // the target's own
+  npuc::program program;
+};
+
+/// Thrown when a plan needs more SRAM than the limit, so that the driver can try a smaller one.
+struct sram_shortage : refusal {
+  using refusal::refusal;
+};
+
+template <class Pass> pass_info describe_pass() {
+  auto const checks = []<class... Property>(list<Property...> /*properties*/) {
+    return std::vector<property_check>{&Property::verify...};
+  };
+  return {Pass::name, &Pass::run, checks(typename Pass::provides{}), checks(typename Pass::breaks{})};
+}
+
+}  // namespace npuc

@@ -1,0 +1,108 @@
+// The level below the graphs: what runs, in which order, and where in which buffer each operand lies.
+// `bufferize` makes the plan; later passes choose layouts and addresses in it.
+#pragma once
+
+#include <npuc/base/memory_system.hpp>
+#include <npuc/ir/op.hpp>
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace npuc {
+
+enum class buffer_role : std::uint8_t {
+  internal,  // only the NPU sees it
+  boundary,  // a tensor of the source file that the application or a CPU operator sees
+  variable,  // a tensor of the source file that keeps its contents between invocations
+  constant,
+};
+
+struct buffer {
+  buffer_role role = buffer_role::internal;
+  tensor_type type;
+  std::vector<int> source_tensors;           // several, if one is computed over another
+  blob data;                                 // of a constant
+  bool is_input = false, is_output = false;  // of the model
+
+  /// The last axis is stored in groups of this many elements, and padded to whole groups. With 0 the buffer is linear.
+  int brick = 0;
+  std::int64_t size_bytes = 0;
+  memory_area area = memory_area::arena;
+  std::int64_t offset = -1;
+};
+
+/// Where a value lies: a window on a buffer taken as dense. In a loop it moves by `step` elements each time round.
+struct access {
+  int buffer = -1;
+  window at;
+  std::int64_t step = 0;
+
+  explicit operator bool() const { return buffer >= 0; }
+  friend bool operator==(access const&, access const&) = default;
+};
+
+struct task {
+  std::optional<node_ref> op;  // none: a copy
+  std::vector<access> inputs;  // by slot; empty for a parameter or an omitted operand
+  std::vector<access> outputs;
+  bool chained = false;  // its output goes straight to the next task, and never to memory
+};
+
+/// The tasks from `first` up to, but without, `end`.
+struct task_range {
+  int first = 0, end = 0;
+};
+
+struct loop {
+  task_range tasks;
+  int repeats = 1;
+};
+
+/// An operator of the main graph: an island, or one task on the CPU.
+struct call {
+  node_ref op;
+  task_range tasks;
+};
+
+struct plan {
+  std::vector<buffer> buffers;
+  std::vector<task> tasks;
+  std::vector<loop> loops;  // in order; they do not nest
+  std::vector<call> calls;
+};
+
+/// Calls `f` with each access of a task, inputs first.
+template <class Task, class F> void for_each_access(Task& of, F&& f) {
+  for (auto* side : {&of.inputs, &of.outputs})
+    for (auto& place : *side)
+      if (place) f(place);
+}
+
+inline std::string to_text(plan const& planned) {
+  constexpr std::array roles{"internal", "boundary", "variable", "constant"};
+  constexpr std::array areas{"constants", "arena", "cache"};
+  std::string out;
+  for (int id = 0; buffer const& b : planned.buffers) {
+    if (int const number = id++; b.size_bytes > 0)
+      out += fmt::format("${} = {} {}[{}]{}{}\n", number, roles[index_of(b.role)], name_of(b.type.element),
+                         fmt::join(b.type.shape, ", "), b.brick != 0 ? " in bricks" : "",
+                         b.offset < 0 ? "" : fmt::format(" at {}+{}", areas[index_of(b.area)], b.offset));
+  }
+  auto next_loop = planned.loops.begin();
+  for (int at = 0; task const& t : planned.tasks) {
+    bool const in_loop = next_loop != planned.loops.end() && next_loop->tasks.first <= at;
+    if (in_loop && next_loop->tasks.first == at) out += fmt::format("repeat {}:\n", next_loop->repeats);
+    out += fmt::format("{}{}", in_loop ? "  " : "", t.op ? t.op->info().name : "copy");
+    for_each_access(t, [&](access const& place) {
+      out += fmt::format("{} ${}+{}", &place == t.outputs.data() ? " ->" : "", place.buffer, place.at.offset);
+      if (place.step != 0) out += fmt::format("{:+}t", place.step);
+      for (strided_axis const& axis : place.at.axes) out += fmt::format("[{}:{}]", axis.size, axis.stride);
+    });
+    out += t.chained ? " chained\n" : "\n";
+    if (++at; in_loop && next_loop->tasks.end == at) ++next_loop;
+  }
+  return out;
+}
+
+}  // namespace npuc

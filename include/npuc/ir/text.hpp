@@ -1,0 +1,175 @@
+// The IR as text, both ways. The printer renumbers values, so their ids do not show.
+//
+//   graph @0 {
+//     %0 = argument : i8[1, 4]<scale = [0.5], zero = [3]>
+//     %1 = constant [1, 2, 3, 4] : i8[1, 4]
+//     %2 = tfl.add(%0, %1) {fused = relu} : i8[1, 4]<scale = [1], zero = [0]>
+//     yield(%2)
+//   }
+//
+// `_` is an omitted operand. A constant is a list of its elements, or `{data = x"..."}` if it is long.
+#pragma once
+
+#include <npuc/ir/builder.hpp>
+#include <npuc/ir/verify.hpp>
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace npuc {
+
+inline std::string to_text(shape const& sizes) { return fmt::format("[{}]", fmt::join(sizes, ", ")); }
+
+inline std::string to_text(tensor_type const& type) {
+  std::string out = std::string(name_of(type.element)) + to_text(type.shape);
+  if (!type.quant) return out;
+  print_attribute(out += "<scale = ", type.quant->scales);
+  print_attribute(out += ", zero = ", type.quant->zero_points);
+  if (type.quant->axis != 0) print_attribute(out += ", axis = ", type.quant->axis);
+  return out + '>';
+}
+
+namespace detail {
+
+inline void print_attributes(std::string& out, node_ref op) {
+  constexpr std::int64_t longest_list = 64;
+  if (op.is<constant>() && op.result_type().count() <= longest_list &&
+      op.result_type().element != element_type::opaque) {
+    print_attribute(out += ' ', constant_values(op, op.result()));
+    return;
+  }
+  std::string attributes;
+  op.info().print(attributes, op.data().attributes.get());
+  if (attributes != "{}") out += ' ' + attributes;
+}
+
+inline void print_graph(std::string& out, graph const& g) {
+  std::map<value, std::string> names{{value{}, "_"}};
+  auto const print_operator = [&](node_ref op) {
+    std::vector<std::string> results, operands, types;
+    for (value const result : results_of(op)) {
+      results.push_back(fmt::format("%{}", names.size() - 1));
+      names[result] = results.back();
+      types.push_back(to_text(op.type(result)));
+    }
+    for (value const operand : op.operands()) operands.push_back(names.at(operand));
+    while (!operands.empty() && operands.back() == "_" && !op.info().variadic) operands.pop_back();
+
+    out += fmt::format("  {}{}{}", fmt::join(results, ", "), results.empty() ? "" : " = ", op.info().name);
+    if (!operands.empty()) out += fmt::format("({})", fmt::join(operands, ", "));
+    print_attributes(out, op);
+    out += fmt::format("{}{}\n", types.empty() ? "" : " : ", fmt::join(types, ", "));
+  };
+  for (value const argument : g.arguments) print_operator({g, argument.node});
+  for (node_id const id : g.order())
+    if (!node_ref(g, id).is<argument>()) print_operator({g, id});
+}
+
+inline tensor_type parse_type(text_reader& in) {
+  tensor_type type;
+  parse_attribute(in, type.element);
+  parse_attribute(in, type.shape);
+  std::int64_t count = 1;
+  for (int const size : type.shape)
+    if (size < 0 || (count *= size) > INT32_MAX) in.fail("a shape must hold 0 to 2^31 - 1 elements");
+  if (in.peek() != '<') return type;
+
+  quantisation quant;
+  in.items('<', '>', [&] {
+    std::string_view const key = in.word();
+    in.expect('=');
+    if (key == "scale")
+      parse_attribute(in, quant.scales);
+    else if (key == "zero")
+      parse_attribute(in, quant.zero_points);
+    else if (key == "axis")
+      parse_attribute(in, quant.axis);
+    else
+      in.fail("expected scale, zero or axis");
+  });
+  if (quant.scales.empty() || quant.scales.size() != quant.zero_points.size())
+    in.fail("there must be one zero point for each scale");
+  type.quant = std::make_shared<quantisation const>(std::move(quant));
+  return type;
+}
+
+inline void parse_operator(text_reader& in, builder& b, std::span<op_info const* const> known,
+                           std::map<std::string_view, value>& names) {
+  std::vector<std::string_view> results;
+  while (in.accept('%')) {
+    results.push_back(in.word());
+    if (!in.accept(',')) in.expect('=');
+  }
+  std::string_view const name = in.word();
+  auto const info = std::ranges::find(known, name, &op_info::name);
+  if (info == known.end()) in.fail(fmt::format("there is no operator '{}'", name));
+
+  std::vector<value> operands;
+  if (in.peek() == '(')
+    in.items('(', ')', [&] {
+      operands.emplace_back();
+      if (in.accept('_')) return;
+      in.expect('%');
+      std::string_view const operand = in.word();
+      if (!names.contains(operand)) in.fail(fmt::format("%{} is not defined before this line", operand));
+      operands.back() = names[operand];
+    });
+  operands.resize(std::max(operands.size(), (*info)->ports.size()));
+
+  integers elements;
+  bool const is_list = *info == &op_info_of<constant> && in.peek() == '[';
+  if (is_list) parse_attribute(in, elements);
+  std::shared_ptr<void const> attributes = (*info)->parse(in);
+
+  std::vector<tensor_type> types;
+  for (char mark = ':'; types.size() < results.size(); mark = ',') {
+    in.expect(mark);
+    types.push_back(parse_type(in));
+  }
+  if (is_list && !types.empty())
+    attributes = std::make_shared<constant const>(constant{blob(pack(types[0].element, elements))});
+
+  node_ref const op = b.add_node(*info, std::move(attributes), operands, types);
+  for (int result = 0; std::string_view const result_name : results) names[result_name] = op.result(result++);
+}
+
+}  // namespace detail
+
+inline std::string to_text(model const& ir) {
+  std::string out;
+  for (graph_id const id : graphs_in_use(ir)) {
+    out += fmt::format("graph @{} {{\n", index_of(id));
+    detail::print_graph(out, ir[id]);
+    out += "}\n";
+  }
+  return out;
+}
+
+/// Parses and verifies a model whose operators are the built-in ones and those of the list `Ops`.
+template <class Ops> result<model> parse_model(std::string_view text) {
+  std::vector<op_info const*> known;
+  for_each_type<flatten<list<builtin_ops, Ops>>>([&]<class Op> { known.push_back(&op_info_of<Op>); });
+  return attempt([&] {
+    model ir;
+    for (text_reader in(text); !in.at_end();) {
+      if (in.word() != "graph") in.fail("expected 'graph'");
+      graph_id id{};
+      parse_attribute(in, id);
+      while (ir.size() <= index_of(id)) ir.add_graph();
+      if (ir[id].size() != 0) in.fail("this graph is defined twice");
+      in.expect('{');
+      builder b(ir, id);
+      std::map<std::string_view, value> names;
+      for (int line = 0; !in.accept('}'); ++line) {
+        b.set_origin(line);
+        detail::parse_operator(in, b, known, names);
+      }
+    }
+    verify(ir);
+    return ir;
+  });
+}
+
+}  // namespace npuc

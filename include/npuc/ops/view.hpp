@@ -1,0 +1,116 @@
+// Operators that only rearrange: `view` picks elements through a window, and `concat` is its dual.
+// Neither computes. When buffers are assigned they become addresses, or copies where the target needs them.
+#pragma once
+
+#include <npuc/ir/builder.hpp>
+
+#include <utility>
+#include <vector>
+
+namespace npuc::nn {
+
+struct view {
+  static constexpr std::string_view name = "nn.view";
+  static constexpr port input{0, "input"};
+  static constexpr std::array ports{input};
+  window picks;  // from the input, taken as dense
+  NPUC_ATTRIBUTES(picks)
+
+  static void verify(op_ref<view> const& op) {
+    op.expect(same_storage(op.result_type(), op.type(input).with(shape_of(op->picks))),
+              "the result must have the window's shape and the input's elements");
+    auto const [low, high] = reach(op->picks);
+    op.expect(low >= 0 && high <= op.type(input).count(), "the window must lie within the input");
+  }
+  static integers evaluate(op_ref<view> const& op, frame& in) {
+    integers picked;
+    picked.reserve(op.result_type().count());
+    for_each_index(op->picks, [&, &source = in[input]](std::int64_t at) { picked.push_back(source[at]); });
+    return picked;
+  }
+};
+
+struct concat {
+  static constexpr std::string_view name = "nn.concat";
+  static constexpr bool variadic = true;
+  int axis = 0;
+  NPUC_ATTRIBUTES(axis)
+
+  /// Where each operand lies in `whole`, a window with the result's shape.
+  static std::vector<window> parts(op_ref<concat> const& op, window const& whole) {
+    std::vector<window> found;
+    for (int begin = 0; value const part : op.operands()) {
+      int const size = op.type(part).shape[op->axis];
+      found.push_back(slice(whole, op->axis, std::exchange(begin, begin + size), size));
+    }
+    return found;
+  }
+
+  static void verify(op_ref<concat> const& op) {
+    tensor_type const whole = op.result_type();
+    op.expect(op->axis >= 0 && op->axis < whole.rank(), "its axis must exist");
+    std::int64_t total = 0;
+    for (value const part : op.operands()) {
+      op.expect(part && op.type(part).rank() == whole.rank(), "the parts must have the result's rank");
+      int const size = op.type(part).shape[op->axis];
+      op.expect(same_storage(op.type(part), whole.with(with_axis(whole.shape, op->axis, size))),
+                "the parts must match the result, but for their sizes along the axis");
+      total += size;
+    }
+    op.expect(total == whole.shape[op->axis], "the parts must fill the result");
+  }
+  static integers evaluate(op_ref<concat> const& op, frame& in) {
+    integers whole(op.result_type().count());
+    for (auto operand = in.operands.begin(); window const& part : parts(op, dense(op.result_type().shape)))
+      for_each_index(part, [&, next = (*operand++)->begin()](std::int64_t at) mutable { whole[at] = *next++; });
+    return whole;
+  }
+};
+
+/// All of a value.
+inline window whole(builder const& b, value of) { return dense(b.type(of).shape); }
+
+/// Adds a view, unless it changes nothing. A view of a view becomes one view where it can.
+inline value pick(builder& b, value from, window picks) {
+  if (auto const inner = b.producer(from).as<view>()) {
+    if (auto const both = compose(picks, (*inner)->picks)) return pick(b, (*inner)[view::input], *both);
+  }
+  if (picks == whole(b, from)) return from;
+  tensor_type const type = b.type(from).with(shape_of(picks));
+  return b.add(view{std::move(picks)}, {from}, type);
+}
+
+inline value reshape(builder& b, value from, shape const& sizes) { return pick(b, from, dense(sizes)); }
+inline value slice(builder& b, value from, int axis, int begin, int count, int step = 1) {
+  return pick(b, from, npuc::slice(whole(b, from), axis, begin, count, step));
+}
+inline value select(builder& b, value from, int axis, int index) {
+  return pick(b, from, npuc::select(whole(b, from), axis, index));
+}
+inline value transpose(builder& b, value from, per_axis<int> const& order) {
+  return pick(b, from, npuc::transpose(whole(b, from), order));
+}
+inline value broadcast(builder& b, value from, shape const& sizes) {
+  return pick(b, from, npuc::broadcast(whole(b, from), sizes));
+}
+
+/// A tensor whose elements are all the same. It stores one.
+inline value splat(builder& b, tensor_type const& type, std::int64_t element) {
+  return broadcast(b, b.constant(type.with(shape{}), integers{element}), type.shape);
+}
+
+inline value join(builder& b, std::vector<value> parts, int axis) {
+  if (parts.size() == 1) return parts[0];
+  int total = 0;
+  for (value const part : parts) total += b.type(part).shape[axis];
+  tensor_type const first = b.type(parts[0]);
+  return b.add(concat{axis}, std::move(parts), first.with(with_axis(first.shape, axis, total)));
+}
+
+/// What a value is a view of, and how; any other value is a view of itself.
+inline std::pair<value, window> viewed(node_ref in, value of) {
+  if (auto const op = in.producer<view>(of)) return {(*op)[view::input], (*op)->picks};
+  return {of, dense(in.type(of).shape)};
+}
+
+}  // namespace npuc::nn

@@ -1,0 +1,75 @@
+// The .tflite front end.
+#pragma once
+
+#include <npuc/base/memory_system.hpp>
+#include <npuc/tflite/file/package.hpp>
+#include <npuc/tflite/file/read.hpp>
+#include <npuc/tflite/import.hpp>
+#include <npuc/tflite/ops/arithmetic.hpp>
+#include <npuc/tflite/ops/convolution.hpp>
+#include <npuc/tflite/ops/fully_connected.hpp>
+#include <npuc/tflite/ops/lstm.hpp>
+#include <npuc/tflite/ops/pool.hpp>
+#include <npuc/tflite/ops/quantize.hpp>
+#include <npuc/tflite/ops/reshape.hpp>
+#include <npuc/tflite/ops/softmax.hpp>
+#include <npuc/tflite/ops/squash.hpp>
+#include <npuc/tflite/ops/strided_slice.hpp>
+
+namespace npuc::tfl {
+
+// clang-format off
+using operators = list<
+    // Weights and windows
+    average_pool_2d,
+    conv_2d,
+    depthwise_conv_2d,
+    fully_connected,
+    max_pool_2d,
+
+    // Elements
+    add,
+    dequantize,
+    logistic,
+    mul,
+    quantize,
+    softmax,
+    sub,
+    tanh,
+
+    // Rearrangement
+    reshape,
+    strided_slice,
+
+    // Recurrence
+    sequence_lstm>;
+// clang-format on
+
+/// The notes in which a compiled file says what it was tuned for.
+inline constexpr char const* system_note = "system_config";
+inline constexpr char const* memory_mode_note = "memory_mode";
+
+/// What does not depend on the operators.
+template <class = void> struct container {
+  static tflite::file read(byte_view data);
+  static bytes write(tflite::file const& source, program const& compiled, memory_system const& system);
+};
+
+template <class Unused> tflite::file container<Unused>::read(byte_view data) {
+  return value_or_refuse(tflite::read_file(data));
+}
+template <class Unused>
+bytes container<Unused>::write(tflite::file const& source, program const& compiled, memory_system const& system) {
+  return tflite::package(source, compiled, {{system_note, system.system_name}, {memory_mode_note, system.mode_name}});
+}
+
+/// To add an operator: `basic_front_end<list<my_operator, tfl::operators>>`.
+template <class Operators> struct basic_front_end : container<> {
+  using operators = Operators;
+
+  static source_model import(tflite::file const& source) { return import_model<Operators>(source); }
+};
+
+struct front_end : basic_front_end<tfl::operators> {};
+
+}  // namespace npuc::tfl

@@ -1,0 +1,184 @@
+// The main subgraph of a .tflite file as source-level IR. An operator that is not in the list, or whose tensors the IR
+// cannot describe, becomes `foreign`; those keep their order among themselves, since any of them may have side effects.
+#pragma once
+
+#include <npuc/framework/source_op.hpp>
+#include <npuc/ops/state.hpp>
+#include <npuc/tflite/file/builtin.hpp>
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace npuc::tfl {
+
+struct operator_reader {
+  op_info const* info;
+  std::shared_ptr<void const> (*read)(tflite::table options);
+};
+
+/// By builtin code.
+using reader_table = std::map<std::int32_t, operator_reader>;
+
+/// Enters one operator, or a list of them. The first for a code wins, so a vendor's own can stand before npuc's.
+template <class Ops> void add_readers(reader_table& to) {
+  if constexpr (is_list<Ops>) {
+    for_each_type<Ops>([&]<class Member> { add_readers<Member>(to); });
+  } else {
+    constexpr std::int32_t code = tflite::builtin_code(Ops::builtin);
+    to.emplace(code, operator_reader{&op_info_of<Ops>, [](tflite::table options) -> std::shared_ptr<void const> {
+                                       if constexpr (std::is_empty_v<Ops>)
+                                         return std::make_shared<Ops const>();
+                                       else
+                                         return std::make_shared<Ops const>(Ops::read(options));
+                                     }});
+  }
+}
+
+namespace detail {
+
+inline bool is_representable(tflite::tensor const& tensor) {
+  return tensor.element != element_type::opaque && !tensor.is_sparse && tensor.shape.size() <= max_rank &&
+         tensor.size_bytes <= INT32_MAX;
+}
+
+inline tensor_type type_of(tflite::tensor const& tensor) {
+  if (!is_representable(tensor)) return {element_type::opaque};
+  tensor_type type{tensor.element, {tensor.shape.begin(), tensor.shape.end()}};
+  if (tensor.scales.empty()) return type;
+  quantisation quant{tensor.scales, tensor.zero_points, tensor.quantized_dimension};
+  quant.zero_points.resize(quant.scales.size(), quant.zero_points.empty() ? 0 : quant.zero_points[0]);
+  type.quant = std::make_shared<quantisation const>(std::move(quant));
+  return type;
+}
+
+class importer {
+public:
+  importer(tflite::file const& file, reader_table const& readers)
+      : file_(file), main_(file.subgraphs[0]), readers_(readers), values_(main_.tensors.size()),
+        mentions_(main_.tensors.size()) {
+    for (tflite::operation const& op : main_.operations)
+      for (auto const* tensors : {&op.inputs, &op.outputs}) mention(*tensors);
+    mention(main_.inputs);
+    mention(main_.outputs);
+  }
+
+  source_model run() && {
+    for (std::int32_t const index : main_.inputs) define(index, b_.argument(type_of(main_.tensors[index])));
+    for (int position = 0; tflite::operation const& op : main_.operations) {
+      b_.set_origin(position++);
+      source_.operator_names.push_back(tflite::operator_name(op));
+      add(op);
+    }
+    b_.yield(operands(main_.outputs));
+    return std::move(source_);
+  }
+
+private:
+  void mention(std::vector<std::int32_t> const& tensors) {
+    for (std::int32_t const index : tensors)
+      if (index >= 0) ++mentions_[index];
+  }
+
+  [[nodiscard]] std::string describe(std::int32_t index) const {
+    return fmt::format("tensor {} '{}'", index, tflite::printable(main_.tensors[index].name));
+  }
+
+  void define(std::int32_t index, value made) {
+    if (main_.tensors[index].is_variable) return;  // its users stay on the CPU, and the runtime places it
+    if (values_[index]) refuse("{} is written twice; export the model again", describe(index));
+    b_.graph().set_source_tensor(values_[index] = made, index);
+  }
+
+  std::vector<value> operands(std::vector<std::int32_t> const& tensors) {
+    std::vector<value> found;
+    found.reserve(tensors.size());
+    for (std::int32_t const index : tensors) found.push_back(index < 0 ? value{} : operand(index));
+    return found;
+  }
+
+  value operand(std::int32_t index) {
+    if (values_[index]) return values_[index];
+    tflite::tensor const& tensor = main_.tensors[index];
+    tensor_type const type = type_of(tensor);
+    if (tensor.is_variable)
+      return b_.add(nn::state_read{index, type.element == element_type::i8 ? type.zero_point() : 0}, {}, type);
+    byte_view const data = file_.buffers[tensor.buffer];
+    if (data.empty() && tensor.size_bytes > 0)
+      refuse("{} is read, but it has no data and nothing writes it first; export the model again", describe(index));
+    return b_.constant(type, blob::borrow(is_representable(tensor) ? data.first(tensor.size_bytes) : data));
+  }
+
+  /// Why an operator cannot be taken as its declaration describes it, or nothing.
+  [[nodiscard]] std::string obstacle(tflite::operation const& op, op_info const& info) const {
+    if (!info.variadic && op.inputs.size() > info.ports.size())
+      return fmt::format("it must have at most {} inputs, but it has {}", info.ports.size(), op.inputs.size());
+    for (port const& at : info.ports)
+      if (!at.optional && (std::cmp_greater_equal(at.slot, op.inputs.size()) || op.inputs[at.slot] < 0))
+        return fmt::format("the operand for the {} is missing", at.name);
+    if (std::ranges::count(op.outputs, -1) != 0 || op.outputs.empty() ||
+        (info.results != any_number && std::cmp_not_equal(op.outputs.size(), info.results)))
+      return "it has the wrong number of results";
+    for (auto const* tensors : {&op.inputs, &op.outputs}) {
+      for (std::int32_t const index : *tensors) {
+        if (index < 0) continue;
+        tflite::tensor const& tensor = main_.tensors[index];
+        if (!is_representable(tensor))
+          return fmt::format("tensors must be dense integers, of rank {} at most and under 2 GiB, but {} ({}) is not",
+                             max_rank, describe(index), tflite::type_of(tensor.type_code).name);
+        if (tensor.size_bytes == 0 && (tensors == &op.outputs || values_[index] || index == op.inputs[0]))
+          return fmt::format("tensors must not be empty, but {} is", describe(index));
+        if (tensor.is_variable && (tensors == &op.outputs || mentions_[index] > 1))
+          return fmt::format("a variable must belong to one operand alone, but {} does not", describe(index));
+      }
+    }
+    return {};
+  }
+
+  void add(tflite::operation const& op) {
+    std::vector<tensor_type> types;
+    types.reserve(op.outputs.size());
+    for (std::int32_t const index : op.outputs)
+      types.push_back(index < 0 ? tensor_type{element_type::opaque} : type_of(main_.tensors[index]));
+    std::vector<value> inputs = operands(op.inputs);
+
+    auto const reader = readers_.find(op.builtin_code);
+    std::string reason = reader != readers_.end()                         ? obstacle(op, *reader->second.info)
+                         : op.builtin_code == tflite::custom_builtin_code ? "it is a custom operator"
+                                                                          : "npuc has no lowering for it";
+    node_id added{};
+    if (reason.empty()) {
+      inputs.resize(std::max(inputs.size(), reader->second.info->ports.size()));
+      added = b_.add_node(reader->second.info, reader->second.read(op.options), inputs, types).id();
+    } else {
+      added = b_.add_node(foreign{std::move(reason)}, std::move(inputs), types).id();
+      if (last_foreign_ != node_id::none) b_.graph().order_before(last_foreign_, added);
+      last_foreign_ = added;
+    }
+    for (int result = 0; std::int32_t const index : op.outputs) {
+      if (index >= 0) define(index, {added, result});
+      ++result;
+    }
+  }
+
+  tflite::file const& file_;
+  tflite::subgraph const& main_;
+  reader_table const& readers_;
+  source_model source_;
+  builder b_{source_.model};
+  std::vector<value> values_;  // by tensor, once it is written
+  std::vector<int> mentions_;
+  node_id last_foreign_ = node_id::none;
+};
+
+}  // namespace detail
+
+/// The model borrows its constants from the file's bytes.
+template <class Ops> source_model import_model(tflite::file const& file) {
+  reader_table readers;
+  add_readers<Ops>(readers);
+  return detail::importer(file, readers).run();
+}
+
+}  // namespace npuc::tfl

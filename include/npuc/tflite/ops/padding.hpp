@@ -1,0 +1,48 @@
+// TFLite's SAME and VALID padding.
+#pragma once
+
+#include <npuc/base/arithmetic.hpp>
+#include <npuc/tflite/ops/common.hpp>
+
+namespace npuc::tfl {
+
+struct sliding {
+  bool valid = false;  // else SAME
+  int stride_y = 1, stride_x = 1;
+  int dilation_y = 1, dilation_x = 1;
+  NPUC_ATTRIBUTES(valid, stride_y, stride_x, dilation_y, dilation_x)
+
+  /// Convolutions and pools all begin their options with these. `dilation_id` is that of the width's factor.
+  static sliding read(tflite::table options, std::optional<int> dilation_id = {}) {
+    return {options.get<std::int8_t>(0) == 1, options.get<std::int32_t>(2), options.get<std::int32_t>(1),
+            dilation_id ? options.get<std::int32_t>(*dilation_id + 1, 1) : 1,
+            dilation_id ? options.get<std::int32_t>(*dilation_id, 1) : 1};
+  }
+
+  /// For an input of this size. What cannot matter is set to 1, so that no hardware limit applies to it.
+  [[nodiscard]] nn::sliding_axis axis(int size, int taps, int stride, int dilation) const {
+    nn::sliding_axis along{taps, stride, taps == 1 ? 1 : dilation};
+    std::int64_t const outputs = valid ? (size - along.dilated()) / stride + 1 : ceil_div<std::int64_t>(size, stride);
+    along.pad =
+        static_cast<int>(std::min<std::int64_t>(along.overhang(size, static_cast<int>(outputs)) / 2, INT32_MAX));
+    if (outputs == 1) along.stride = 1;
+    return along;
+  }
+  [[nodiscard]] nn::sliding_axis y(tensor_type const& input, int taps) const {
+    return axis(input.shape[1], taps, stride_y, dilation_y);
+  }
+  [[nodiscard]] nn::sliding_axis x(tensor_type const& input, int taps) const {
+    return axis(input.shape[2], taps, stride_x, dilation_x);
+  }
+};
+
+struct slides_forward {
+  static std::string text() { return "strides and dilations must be positive"; }
+  static finding holds(auto const& op) {
+    sliding const& by = op->window;
+    int const least = std::min({by.stride_y, by.stride_x, by.dilation_y, by.dilation_x});
+    return require(least > 0, "one is {}", least);
+  }
+};
+
+}  // namespace npuc::tfl

@@ -1,0 +1,70 @@
+// QUANTIZE and DEQUANTIZE. The forms with floats stay on the CPU, but `npuc verify` has to evaluate them.
+#pragma once
+
+#include <npuc/tflite/ops/common.hpp>
+
+#include <bit>
+
+namespace npuc::tfl {
+
+inline float float_from_bits(std::int64_t bits) { return std::bit_cast<float>(static_cast<std::int32_t>(bits)); }
+inline std::int64_t bits_of_float(float real) { return std::bit_cast<std::int32_t>(real); }
+
+struct quantize : one_input {
+  static constexpr std::string_view name = "tfl.quantize", builtin = "QUANTIZE";
+
+  struct takes_integers {
+    static std::string text() { return "the input must be i8, u8 or i16"; }
+    static finding holds(node_ref op) {
+      element_type const found = op.type(input).element;
+      return require(found == i8 || found == u8 || found == i16, "it is {}{}", name_of(found),
+                     found == f32 ? "; convert the model with integer inputs and operators" : "");
+    }
+  };
+
+  using constraints = list<takes_integers, is_quantised<input>, has_type<the_result, i8, u8, i16>,
+                           is_quantised<the_result>, result_has_shape_of<input>>;
+  using emits = list<nn::rescale>;
+
+  static value legalize(op_ref<quantize> const& op, builder& b) {
+    tensor_type const from = op.type(input);
+    tensor_type const to = op.result_type();
+    return b.add(nn::rescale{{}, from.zero_point(), nn::multiplier_for(from.scale() / to.scale()), output_of(to)},
+                 {op[input]}, plain_result(op));
+  }
+
+  static integers evaluate(op_ref<quantize> const& op, frame& in) {
+    tensor_type const to = op.result_type();
+    op.expect(op.type(input).element == f32 && has_usable_quantisation(to).holds, "only floats evaluate as they stand");
+    return nn::detail::map_elements(in[input], [&](std::int64_t bits) {
+      float const steps = std::round(float_from_bits(bits) / static_cast<float>(to.scale()));
+      return output_of(to).finish(static_cast<std::int64_t>(std::fmin(std::fmax(steps, -1e9F), 1e9F)), to.element);
+    });
+  }
+};
+
+struct dequantize : one_input {
+  static constexpr std::string_view name = "tfl.dequantize", builtin = "DEQUANTIZE";
+
+  struct gives_integers {
+    static std::string text() { return "the result must be an integer"; }
+    static finding holds(node_ref /*op*/) {
+      return {false, "it is a float; convert the model with integer outputs and operators"};
+    }
+  };
+
+  using constraints = list<gives_integers>;
+  using emits = list<>;
+
+  static value legalize(op_ref<dequantize> const& /*op*/, builder& /*b*/) { report_bug("no DEQUANTIZE is supported"); }
+
+  static integers evaluate(op_ref<dequantize> const& op, frame& in) {
+    tensor_type const from = op.type(input);
+    op.expect(has_usable_quantisation(from).holds, "the input must have one scale");
+    return nn::detail::map_elements(in[input], [&](std::int64_t x) {
+      return bits_of_float(static_cast<float>(from.scale() * static_cast<double>(x - from.zero_point())));
+    });
+  }
+};
+
+}  // namespace npuc::tfl

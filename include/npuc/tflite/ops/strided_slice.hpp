@@ -1,0 +1,85 @@
+// STRIDED_SLICE. Entry k of begin, end and strides, with bit k of each mask, is item k of a NumPy index.
+// Every case is a slice of equal rank and then a reshape.
+#pragma once
+
+#include <npuc/base/arithmetic.hpp>
+#include <npuc/tflite/ops/reshape.hpp>
+
+#include <bit>
+
+namespace npuc::tfl {
+
+struct strided_slice {
+  static constexpr std::string_view name = "tfl.strided_slice", builtin = "STRIDED_SLICE";
+  static constexpr port input{0, "input"}, begin{1, "begin"}, end{2, "end"}, strides{3, "strides"};
+  static constexpr std::array ports{input, begin, end, strides};
+  std::uint32_t begin_mask = 0, end_mask = 0, ellipsis_mask = 0, new_axis_mask = 0, shrink_mask = 0;
+  bool end_is_relative = false;
+  NPUC_ATTRIBUTES(begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_mask, end_is_relative)
+
+  static strided_slice read(tflite::table options) {
+    auto const mask = [&](int id) { return options.get<std::uint32_t>(id); };
+    return {mask(0), mask(1), mask(2), mask(3), mask(4), options.get<std::uint8_t>(5) != 0};
+  }
+
+  struct has_a_sound_index {
+    static std::string text() {
+      return "begin, end and strides must index the input, with no stride of 0, and pick as many elements as the "
+             "result has";
+    }
+    static finding holds(op_ref<strided_slice> const& op) {
+      std::optional<window> const picks = picked(op);
+      if (!picks) return {false, "they do not index it"};
+      std::int64_t const count = element_count(shape_of(*picks));
+      return require(count == op.result_type().count(), "they pick {}", count);
+    }
+  };
+
+  using constraints = list<moves_integers<input>, is_constant<begin>, is_constant<end>, is_constant<strides>,
+                           has_type<begin, i32>, has_type<end, i32>, has_type<strides, i32>, has_a_sound_index>;
+  using emits = list<nn::view>;
+
+  static value legalize(op_ref<strided_slice> const& op, builder& b) {
+    return nn::reshape(b, nn::pick(b, op[input], picked(op).value()), op.result_type().shape);
+  }
+
+private:
+  /// A negative bound counts from the end. Going backwards, a bound may lie just before the first element.
+  static std::int64_t clamp_bound(std::int64_t bound, int size, bool backwards) {
+    return std::clamp<std::int64_t>(bound < 0 ? bound + size : bound, backwards ? -1 : 0, backwards ? size - 1 : size);
+  }
+
+  static std::optional<window> picked(op_ref<strided_slice> const& op) {
+    integers const firsts = constant_values(op, begin);
+    integers const lasts = constant_values(op, end);
+    integers const steps = constant_values(op, strides);
+    int const items = static_cast<int>(steps.size());
+    if (items > 31 || firsts.size() != steps.size() || lasts.size() != steps.size()) return std::nullopt;
+    std::uint32_t const ellipsis = op->ellipsis_mask & ((1U << items) - 1);
+    std::uint32_t const takes_axis = ~(ellipsis | op->new_axis_mask) & ((1U << items) - 1);
+    shape const sizes = op.type(input).shape;
+    int const spare_axes = static_cast<int>(sizes.size()) - std::popcount(takes_axis);
+    if (spare_axes < 0 || std::popcount(ellipsis) > 1) return std::nullopt;
+
+    window picks = dense(sizes);
+    for (int item = 0, axis = 0; item < items; ++item) {
+      auto const is_in = [&](std::uint32_t mask) { return (mask >> item & 1) != 0; };
+      if (is_in(ellipsis)) axis += spare_axes;
+      if (!is_in(takes_axis)) continue;
+      std::int64_t const step = steps[item];
+      int const size = sizes[axis];
+      bool const backwards = step < 0;
+      std::int64_t const first =
+          clamp_bound(is_in(op->begin_mask) ? (backwards ? -1 : 0) : firsts[item], size, backwards);
+      std::int64_t last = clamp_bound(lasts[item] + (op->end_is_relative ? first : 0), size, backwards);
+      if (is_in(op->end_mask)) last = backwards ? -1 : size;
+      if (is_in(op->shrink_mask)) last = first + (backwards ? -1 : 1);
+      if (step == 0 || first < 0 || first >= size || (last - first) * step <= 0) return std::nullopt;
+      auto const count = static_cast<int>(ceil_div(std::abs(last - first), std::abs(step)));
+      picks = slice(picks, axis++, static_cast<int>(first), count, static_cast<int>(step));
+    }
+    return picks;
+  }
+};
+
+}  // namespace npuc::tfl

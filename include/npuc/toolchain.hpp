@@ -1,0 +1,18 @@
+// npuc as it comes: .tflite in, and any Ethos-U out.
+//
+//   npuc::result<npuc::compiled_model> compiled = npuc::compile<npuc::toolchain>(file, {.target = "ethos-u55-128"});
+#pragma once
+
+#include <npuc/framework/compile.hpp>
+#include <npuc/targets/ethosu/u55.hpp>
+#include <npuc/targets/ethosu/u85.hpp>
+#include <npuc/tflite/front_end.hpp>
+
+namespace npuc {
+
+struct toolchain {
+  using front_end = tfl::front_end;
+  using targets = list<ethosu::u55_variants, ethosu::u85_variants>;
+};
+
+}  // namespace npuc

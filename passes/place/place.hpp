@@ -1,0 +1,90 @@
+// Decides what runs on the NPU, gathers it into the fewest islands, and fixes the order of the main graph.
+#pragma once
+
+#include <npuc/passes/place/outline.hpp>
+#include <npuc/passes/place/trial.hpp>
+
+#include <array>
+#include <functional>
+#include <queue>
+#include <vector>
+
+namespace npuc {
+
+struct place : pass_defaults {
+  static constexpr std::string_view name = "place";
+  using provides = list<placed>;
+
+  static void run(compilation& job) {
+    graph& main = job.model[graph_id::main];
+    for (node_id const id : main.order()) erase_if_dead(main, id);
+    std::vector<node_id> const order = main.order();
+
+    std::vector<bool> on_npu(main.size());
+    for (node_id const id : order) {
+      node_ref const op(main, id);
+      if (!is_work(op)) continue;
+      std::optional<std::string> reason = obstacle_to(op, job.target, job.context);
+      on_npu[index_of(id)] = !reason;
+      if (reason) job.fallbacks.push_back({op.origin(), job.operator_names[op.origin()], std::move(*reason)});
+    }
+    if (std::ranges::count(on_npu, true) == 0) refuse_for_lack_of_work(job);
+
+    node_id previous = node_id::none;
+    auto const run_next = [&](node_id id) {
+      if (previous != node_id::none) main.order_before(previous, id);
+      previous = id;
+    };
+    for (std::vector<node_id> const& turn : take_turns(main, order, on_npu)) {
+      if (on_npu[index_of(turn.front())])
+        run_next(outline(job.model, turn));
+      else
+        std::ranges::for_each(turn, run_next);
+    }
+  }
+
+private:
+  static bool is_work(node_ref op) { return !is_leaf(op) && !op.is<argument>() && !op.is<yield>(); }
+
+  [[noreturn]] static void refuse_for_lack_of_work(compilation const& job) {
+    if (job.fallbacks.empty()) refuse("nothing can run on the NPU: no output of the model needs an operator");
+    // An operator that npuc knows says most about the remedy.
+    graph const& main = job.model[graph_id::main];
+    std::vector<node_id> const order = main.order();
+    auto const known = std::ranges::find_if(
+        order, [&](node_id id) { return is_work({main, id}) && !node_ref(main, id).is<foreign>(); });
+    int const origin = known != order.end() ? main[*known].origin : job.fallbacks[0].source_operator;
+    fallback const& shown = *std::ranges::find(job.fallbacks, origin, &fallback::source_operator);
+    refuse("nothing can run on the NPU: operator {} ({}): {}", shown.source_operator, shown.name, shown.reason);
+  }
+
+  /// The CPU and the NPU take turns, each running all that it can, in source order. The CPU begins; then no order
+  /// has fewer turns of the NPU.
+  static std::vector<std::vector<node_id>> take_turns(graph const& main, std::vector<node_id> const& order,
+                                                      std::vector<bool> const& on_npu) {
+    std::vector<std::size_t> position(main.size()), waiting(main.size());
+    std::array<std::priority_queue<std::size_t, std::vector<std::size_t>, std::greater<>>, 2> ready;
+    auto const make_ready = [&](node_id id) { ready[on_npu[index_of(id)] ? 1 : 0].push(position[index_of(id)]); };
+    for (std::size_t at = 0; node_id const id : order) {
+      position[index_of(id)] = at++;
+      waiting[index_of(id)] = main.predecessor_count(id);
+      if (waiting[index_of(id)] == 0) make_ready(id);
+    }
+
+    std::vector<std::vector<node_id>> turns;
+    for (std::size_t side = 0; !ready[0].empty() || !ready[1].empty(); side = 1 - side) {
+      std::vector<node_id> turn;
+      while (!ready[side].empty()) {
+        node_id const id = order[ready[side].top()];
+        ready[side].pop();
+        if (is_work({main, id})) turn.push_back(id);
+        for (node_id const next : main.successors(id))
+          if (--waiting[index_of(next)] == 0) make_ready(next);
+      }
+      if (!turn.empty()) turns.push_back(std::move(turn));
+    }
+    return turns;
+  }
+};
+
+}  // namespace npuc

@@ -1,0 +1,170 @@
+// Decides which constants a DMA brings into SRAM, where to, and when.
+//
+// The kernels run step by step. Whenever the DMA would be idle, it fetches the next constants that will be needed,
+// however far ahead, if there are bytes that stay free until their last use. So weights that a loop reads stay
+// resident, and those of slow layers arrive while earlier layers compute. The rest is read where it lies.
+// This is planned for a range of SRAM sizes, and more SRAM is spent only where it buys enough speed.
+#pragma once
+
+#include <npuc/passes/memory/occupancy.hpp>
+
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace npuc {
+
+/// Constants that one DMA can fetch. They are listed in the order of their first use.
+struct fetchable {
+  std::int64_t size_bytes = 0;
+  double dma_cycles = 0;
+};
+
+struct constant_read {
+  int fetchable = 0;
+  double extra_cycles = 0;  // that the step takes if they are not in SRAM
+  double busy_cycles = 0;   // of their memory meanwhile
+};
+
+/// A kernel, or a whole loop.
+struct work_step {
+  task_range tasks;
+  bool begins_call = false;  // SRAM keeps nothing from before
+  double cycles = 0;         // with all its constants in SRAM
+  double busy_cycles = 0;    // of the constants' memory, for other things such as commands
+  std::vector<constant_read> reads;
+};
+
+struct fetch {
+  std::int64_t offset = 0;
+  int step = 0;
+  std::optional<double> progress;  // the share of that step after which it starts; none: before the step
+};
+
+struct prefetch_plan {
+  std::vector<std::optional<fetch>> fetches;  // by fetchable; none: it is read where it lies
+  std::int64_t sram_bytes = 0;
+  double cycles = 0;
+};
+
+namespace detail {
+
+class prefetcher {
+public:
+  prefetcher(std::vector<work_step> const& steps, std::vector<fetchable> const& items, occupancy const& sram)
+      : steps_(steps), items_(items), sram_(sram), needs_(items.size()) {
+    for (int step = 0, call = 0; step < std::ssize(steps); ++step) {
+      if (steps[step].begins_call) call = step;
+      for (constant_read const& read : steps[step].reads) {
+        need& its = needs_[read.fetchable];
+        if (its.first_step < 0) its = {step, step, call};
+        its.last_step = step;
+        its.extra_cycles += read.extra_cycles;
+        its.busy_cycles += read.busy_cycles;
+      }
+    }
+  }
+
+  /// Plans for an SRAM of this size, by following both engines through time.
+  prefetch_plan plan_for(std::int64_t capacity) {
+    made_ = {std::vector<std::optional<fetch>>(items_.size()), sram_.peak()};
+    capacity_ = capacity;
+    resident_.clear();
+    std::vector<double> arrival(items_.size());
+    double now = 0, dma_free = 0;
+    int next = 0;
+    for (int step = 0; step < std::ssize(steps_); ++step) {
+      std::erase_if(resident_, [&](int item) { return needs_[item].last_step < step; });
+      for (; next < std::ssize(items_) && needs_[next].first_step == step; ++next) {
+        double const ready = std::max(now, dma_free) + items_[next].dma_cycles;
+        if (ready - now < needs_[next].extra_cycles && try_fetch(next, step, std::nullopt))
+          arrival[next] = dma_free = ready;
+      }
+
+      double cycles = steps_[step].cycles, busy = steps_[step].busy_cycles;
+      for (constant_read const& read : steps_[step].reads) {
+        now = std::max(now, arrival[read.fetchable]);
+        if (made_.fetches[read.fetchable]) continue;
+        cycles += read.extra_cycles;
+        busy += read.busy_cycles;
+      }
+      dma_free = std::max(dma_free, now) + busy;
+      double const end = std::max(now + cycles, std::min(dma_free, now + cycles + busy));
+
+      for (; next < std::ssize(items_) && dma_free < end && within_reach(next, step); ++next) {
+        if (!pays(next)) continue;
+        double const ready = dma_free + items_[next].dma_cycles;
+        bool const comes_too_late = needs_[next].first_step == step + 1 && ready - end > needs_[next].extra_cycles;
+        if (comes_too_late || !try_fetch(next, step, std::max(0.0, (dma_free - now - busy) / cycles))) break;
+        arrival[next] = dma_free = ready;
+      }
+      now = end;
+    }
+    made_.cycles = now;
+    return made_;
+  }
+
+private:
+  struct need {
+    int first_step = -1, last_step = -1, call_step = 0;
+    double extra_cycles = 0, busy_cycles = 0;
+  };
+
+  [[nodiscard]] bool within_reach(int item, int step) const {
+    constexpr int most_steps_ahead = 256;  // keeps planning linear
+    return needs_[item].call_step <= step && needs_[item].first_step - step <= most_steps_ahead;
+  }
+
+  /// A DMA has costs of its own, which constants that are tiny or hardly missed do not repay.
+  [[nodiscard]] bool pays(int item) const {
+    constexpr double command_cycles = 32;
+    return needs_[item].extra_cycles > command_cycles || needs_[item].busy_cycles > items_[item].dma_cycles;
+  }
+
+  bool try_fetch(int item, int step, std::optional<double> progress) {
+    std::int64_t const size = items_[item].size_bytes;
+    if (size > capacity_) return false;
+    std::vector<byte_interval> taken =
+        sram_.taken(steps_[step].tasks.first, steps_[needs_[item].last_step].tasks.end - 1);
+    for (int const other : resident_)
+      taken.push_back({made_.fetches[other]->offset, made_.fetches[other]->offset + items_[other].size_bytes});
+    std::int64_t const offset = lowest_gap(taken, size);
+    if (offset + size > capacity_) return false;
+    made_.fetches[item] = {offset, step, progress};
+    made_.sram_bytes = std::max(made_.sram_bytes, offset + size);
+    resident_.push_back(item);
+    return true;
+  }
+
+  std::vector<work_step> const& steps_;
+  std::vector<fetchable> const& items_;
+  occupancy const& sram_;
+  std::vector<need> needs_;
+  std::int64_t capacity_ = 0;
+  prefetch_plan made_;
+  std::vector<int> resident_;
+};
+
+}  // namespace detail
+
+/// `sram` is what the feature maps take. The plan stays within `limit_bytes`, which is at least their peak.
+inline prefetch_plan plan_prefetch(std::vector<work_step> const& steps, std::vector<fetchable> const& items,
+                                   occupancy const& sram, std::int64_t limit_bytes) {
+  // Twice the SRAM has to buy 3% of the cycles.
+  auto const price = [](prefetch_plan const& of) {
+    constexpr double sram_exponent = 0.04;
+    return of.cycles * std::pow(static_cast<double>(of.sram_bytes + 1024), sram_exponent);
+  };
+  detail::prefetcher planner(steps, items, sram);
+  prefetch_plan best = planner.plan_for(0);
+  std::int64_t all_bytes = 0;
+  for (fetchable const& item : items) all_bytes += item.size_bytes;
+  for (std::int64_t extra = 0;; extra += std::max<std::int64_t>({extra / 2, sram.peak() / 16, 1024})) {
+    std::int64_t const capacity = std::min(sram.peak() + extra, limit_bytes);
+    if (prefetch_plan made = planner.plan_for(capacity); price(made) < price(best)) best = std::move(made);
+    if (capacity == limit_bytes || extra >= all_bytes) return best;
+  }
+}
+
+}  // namespace npuc

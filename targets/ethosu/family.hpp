@@ -1,0 +1,37 @@
+// What every Ethos-U family shares. A family adds `encoding`, `blocks`, `timing` and `weights`; a variant adds
+// `config`.
+#pragma once
+
+#include <npuc/passes/memory/bufferize.hpp>
+#include <npuc/passes/memory/reuse_inputs.hpp>
+#include <npuc/passes/place/place.hpp>
+#include <npuc/passes/policies.hpp>
+#include <npuc/passes/rewrites.hpp>
+#include <npuc/targets/ethosu/lower/rules.hpp>
+#include <npuc/targets/ethosu/passes.hpp>
+#include <npuc/targets/ethosu/schedule/chain.hpp>
+#include <npuc/targets/ethosu/schedule/layout.hpp>
+#include <npuc/targets/ethosu/support/limits.hpp>
+#include <npuc/targets/ethosu/systems.hpp>
+
+namespace npuc::ethosu {
+
+struct family {
+  static constexpr std::string_view runtime_operator = "ethos-u";
+  static memory_system default_system(npu_config const& config) { return value_or_refuse(resolve_system(config, {})); }
+
+  using gate_matmuls = stacked_gates;
+  using unrolling = unroll_at_emit;
+  using variable_writes = linear_in_place;
+
+  using native_ops = list<kernel_op>;
+  using support = ethosu::support;
+  using optimisations = common_optimisations;
+  using rules = lowerings;
+  using fusions = ethosu::fusions;
+
+  using passes = list<place, legalize, optimize, lower, fuse, bufferize, chain_kernels, reuse_inputs, choose_layouts,
+                      allocate, schedule_kernels, emit_commands>;
+};
+
+}  // namespace npuc::ethosu

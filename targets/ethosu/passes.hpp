@@ -1,0 +1,73 @@
+// The two passes that depend on a family's traits.
+#pragma once
+
+#include <npuc/ops/state.hpp>
+#include <npuc/targets/ethosu/schedule/scheduler.hpp>
+#include <npuc/targets/ethosu/schedule/unroll.hpp>
+
+#include <any>
+
+namespace npuc::ethosu {
+
+/// `compilation::schedule` holds a `schedule`, whose SRAM is within the limit.
+struct scheduled {
+  static void verify(compilation const& job) {
+    auto const* made = std::any_cast<schedule>(&job.schedule);
+    if (made == nullptr) refuse("there is no schedule");
+    if (made->prefetch.sram_bytes > job.context.system.sram_limit_bytes.value_or(INT64_MAX))
+      refuse("the schedule takes more SRAM than the limit");
+  }
+};
+
+template <class Blocks, class Timing, class Weights> struct schedule_with;
+template <class Encoding> struct emit_with;
+
+struct schedule_kernels : pass_defaults {
+  static constexpr std::string_view name = "schedule";
+  using needs = list<allocated>;
+  using provides = list<scheduled>;
+  template <class Target>
+  using for_target = schedule_with<typename Target::blocks, typename Target::timing, typename Target::weights>;
+};
+
+struct emit_commands : pass_defaults {
+  static constexpr std::string_view name = "emit";
+  using needs = list<scheduled>;
+  template <class Target> using for_target = emit_with<typename Target::encoding>;
+};
+
+template <class Blocks, class Timing, class Weights> struct schedule_with : schedule_kernels {
+  static void run(compilation& job) { job.schedule = make_schedule(job, describe_back_end<Blocks, Timing, Weights>()); }
+};
+
+/// An island as the runtime sees it, but for its commands.
+inline npu_call describe_call(op_ref<island> const& op, model const& ir) {
+  npu_call made;
+  for (value const operand : op.operands()) made.inputs.push_back(op.graph()[operand].source_tensor);
+  for (value const result : results_of(op)) made.outputs.push_back(op.graph()[result].source_tensor);
+  for_each_operator(ir, op->body, [&](node_ref inner) {
+    if (auto const read = inner.as<nn::state_read>()) made.variables.push_back((*read)->variable);
+  });
+  return made;
+}
+
+template <class Encoding> struct emit_with : emit_commands {
+  static void run(compilation& job) {
+    npu_config const& config = job.context.config<npu_config>();
+    unroller steps(std::any_cast<schedule const&>(job.schedule), static_cast<int>(job.context.system.sram_area()));
+    job.program.idle_payload = open_stream<Encoding>(config)->finish();
+    for (call const& each : job.plan.calls) {
+      if (auto const op = each.op.as<island>()) {
+        auto const out = open_stream<Encoding>(config);
+        steps.write_until(each.tasks.end, *out);
+        npu_call made = describe_call(*op, job.model);
+        made.payload = out->finish();
+        job.program.calls.emplace_back(std::move(made));
+      } else {
+        job.program.calls.emplace_back(cpu_call{each.op.origin()});
+      }
+    }
+  }
+};
+
+}  // namespace npuc::ethosu

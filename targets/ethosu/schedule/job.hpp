@@ -1,0 +1,69 @@
+// The schedule: hardware operations with their addresses, in order, and the constants that they read.
+#pragma once
+
+#include <npuc/base/bytes.hpp>
+#include <npuc/passes/schedule/prefetch.hpp>
+#include <npuc/targets/ethosu/isa/operation.hpp>
+
+#include <boost/container/static_vector.hpp>
+
+#include <cstdint>
+#include <vector>
+
+namespace npuc::ethosu {
+
+/// A chain reads at most three maps from memory, and writes one.
+template <class T> using per_map = boost::container::static_vector<T, 4>;
+
+/// A feature map that lies in memory.
+struct mapped_operand {
+  int link = 0;
+  feature_map operation::* map = nullptr;
+  int buffer = 0;
+  std::int64_t step_bytes = 0;  // each time round a loop
+};
+
+/// An axis beyond the NPU's three. The operations are repeated along it.
+struct outer_axis {
+  int size = 1;
+  per_map<std::int64_t> stride_bytes;
+};
+
+/// Says that an address of a job counts from the start of a chunk of constants, wherever that comes to lie.
+struct chunk_use {
+  enum class part : std::uint8_t { weights, scales, feature_map };
+  part what = part::weights;
+  int operand = 0;  // for a feature map
+  int chunk = 0;
+  int fetchable = 0;
+};
+
+/// One operation or chain, to be run at each index of its outer axes.
+struct job {
+  std::vector<operation> links;
+  per_map<mapped_operand> operands;
+  std::vector<outer_axis> outer;
+  std::vector<chunk_use> chunks;
+
+  [[nodiscard]] feature_map& map(mapped_operand const& of) { return links[of.link].*of.map; }
+  [[nodiscard]] std::int64_t runs() const {
+    std::int64_t count = 1;
+    for (outer_axis const& axis : outer) count *= axis.size;
+    return count;
+  }
+};
+
+/// The jobs of one `work_step`.
+struct job_group {
+  std::vector<job> jobs;
+  int repeats = 1;
+};
+
+struct schedule {
+  std::vector<job_group> groups;
+  std::vector<work_step> steps;             // by group
+  std::vector<byte_range> fetchable_bytes;  // in the constants
+  prefetch_plan prefetch;
+};
+
+}  // namespace npuc::ethosu

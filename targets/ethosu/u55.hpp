@@ -1,0 +1,30 @@
+// Ethos-U55 and Ethos-U65. The U65 is a U55 with wider addresses and an optional second core, so only its rows differ.
+#pragma once
+
+#include <npuc/targets/ethosu/blocks/u55.hpp>
+#include <npuc/targets/ethosu/cost/u55.hpp>
+#include <npuc/targets/ethosu/emit/u55.hpp>
+#include <npuc/targets/ethosu/family.hpp>
+#include <npuc/targets/ethosu/weights/u55.hpp>
+
+namespace npuc::ethosu {
+
+struct u55_family : family {
+  using encoding = u55_encoding;
+  using blocks = u55_blocks;
+  using timing = u55_timing;
+  using weights = u55_weights;
+};
+
+// clang-format off
+struct u55_32  : u55_family { static constexpr npu_config config = u55_rows[0]; };
+struct u55_64  : u55_family { static constexpr npu_config config = u55_rows[1]; };
+struct u55_128 : u55_family { static constexpr npu_config config = u55_rows[2]; };
+struct u55_256 : u55_family { static constexpr npu_config config = u55_rows[3]; };
+struct u65_256 : u55_family { static constexpr npu_config config = u55_rows[4]; };
+struct u65_512 : u55_family { static constexpr npu_config config = u55_rows[5]; };
+// clang-format on
+
+using u55_variants = list<u55_32, u55_64, u55_128, u55_256, u65_256, u65_512>;
+
+}  // namespace npuc::ethosu

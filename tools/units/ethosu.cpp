@@ -1,0 +1,7 @@
+#include <npuc/targets/ethosu/lower/rules.hpp>
+#include <npuc/targets/ethosu/support/limits.hpp>
+
+namespace npuc {
+#define NPUC_UNIT template
+#include "tools/units/ethosu.inc"
+}  // namespace npuc

@@ -1,0 +1,11 @@
+#include <npuc/passes/memory/allocate.hpp>
+#include <npuc/passes/memory/bufferize.hpp>
+#include <npuc/passes/memory/reuse_inputs.hpp>
+#include <npuc/passes/place/place.hpp>
+#include <npuc/passes/policies.hpp>
+#include <npuc/passes/rewrites.hpp>
+
+namespace npuc {
+#define NPUC_UNIT template
+#include "tools/units/passes.inc"
+}  // namespace npuc

@@ -1,0 +1,8 @@
+#include <npuc/targets/ethosu/schedule/chain.hpp>
+#include <npuc/targets/ethosu/schedule/layout.hpp>
+#include <npuc/targets/ethosu/schedule/scheduler.hpp>
+
+namespace npuc {
+#define NPUC_UNIT template
+#include "tools/units/schedule.inc"
+}  // namespace npuc

@@ -1,0 +1,8 @@
+#include "tools/units/compiler.hpp"
+
+namespace npuc {
+
+template std::vector<target_description> targets_of<toolchain>();
+template result<compiled_model> compile<toolchain>(byte_view, options const&);
+
+}  // namespace npuc

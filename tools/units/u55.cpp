@@ -1,0 +1,10 @@
+#include <npuc/targets/ethosu/blocks/u55.hpp>
+#include <npuc/targets/ethosu/cost/u55.hpp>
+#include <npuc/targets/ethosu/emit/u55.hpp>
+#include <npuc/targets/ethosu/schedule/back_end.hpp>
+#include <npuc/targets/ethosu/weights/u55.hpp>
+
+namespace npuc {
+#define NPUC_UNIT template
+#include "tools/units/u55.inc"
+}  // namespace npuc

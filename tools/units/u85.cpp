@@ -1,0 +1,10 @@
+#include <npuc/targets/ethosu/blocks/u85.hpp>
+#include <npuc/targets/ethosu/cost/u85.hpp>
+#include <npuc/targets/ethosu/emit/u85.hpp>
+#include <npuc/targets/ethosu/schedule/back_end.hpp>
+#include <npuc/targets/ethosu/weights/u85.hpp>
+
+namespace npuc {
+#define NPUC_UNIT template
+#include "tools/units/u85.inc"
+}  // namespace npuc
