@@ -36,13 +36,14 @@ inline void apply_unary(operation const& op, values& a) {
   auto const each = [&](auto f) { std::ranges::transform(a, a.begin(), f); };
   if (op.code == opcode::leaky_relu) {
     scaler const positive(op.ifm_scale), negative(op.ifm2_scale);
-    return each([&](std::int64_t value) { return value < 0 ? negative(value) : positive(value); });
+    each([&](std::int64_t value) { return value < 0 ? negative(value) : positive(value); });
+    return;
   }
   scale_operand(a, op.ifm_scale);
   switch (op.code) {
-  case opcode::abs: return each([](std::int64_t value) { return std::abs(value); });
-  case opcode::clz: return each([](std::int64_t value) { return std::countl_zero(static_cast<std::uint32_t>(value)); });
-  default: return each(std::bit_not{});
+  case opcode::abs: each([](std::int64_t value) { return std::abs(value); }); break;
+  case opcode::clz: each([](std::int64_t value) { return std::countl_zero(static_cast<std::uint32_t>(value)); }); break;
+  default: each(std::bit_not{}); break;
   }
 }
 
@@ -62,23 +63,23 @@ inline void apply_binary(operation const& op, values& a, values& b) {
   auto const test = [&](auto holds) { each([&](number x, number y) { return holds(x, y) ? -1 : 0; }); };
   number const own_bits = highest(op.ifm.type) - lowest(op.ifm.type);
   switch (op.code) {
-  case mul: return each(std::multiplies{});
-  case add: return each(std::plus{});
-  case sub: return each(std::minus{});
-  case div: return each(std::divides{});
-  case min: return each(std::ranges::min);
-  case max: return each(std::ranges::max);
-  case shl: return each([](number x, number y) { return x << y; });
-  case lsr: return each([&](number x, number y) { return (x & own_bits) >> y; });
-  case shr: return each([&](number x, number y) { return scaler({1, static_cast<int>(y), op.ofm_scale.round})(x); });
-  case equal: return test(std::equal_to{});
-  case not_equal: return test(std::not_equal_to{});
-  case greater_equal: return test(std::greater_equal{});
-  case greater: return test(std::greater{});
-  case bit_and: return each(std::bit_and{});
-  case bit_or: return each(std::bit_or{});
-  case bit_xor: return each(std::bit_xor{});
-  case bit_and_not: return each([](number x, number y) { return x & ~y; });
+  case mul: each(std::multiplies{}); break;
+  case add: each(std::plus{}); break;
+  case sub: each(std::minus{}); break;
+  case div: each(std::divides{}); break;
+  case min: each(std::ranges::min); break;
+  case max: each(std::ranges::max); break;
+  case shl: each([](number x, number y) { return x << y; }); break;
+  case lsr: each([&](number x, number y) { return (x & own_bits) >> y; }); break;
+  case shr: each([&](number x, number y) { return scaler({1, static_cast<int>(y), op.ofm_scale.round})(x); }); break;
+  case equal: test(std::equal_to{}); break;
+  case not_equal: test(std::not_equal_to{}); break;
+  case greater_equal: test(std::greater_equal{}); break;
+  case greater: test(std::greater{}); break;
+  case bit_and: each(std::bit_and{}); break;
+  case bit_or: each(std::bit_or{}); break;
+  case bit_xor: each(std::bit_xor{}); break;
+  case bit_and_not: each([](number x, number y) { return x & ~y; }); break;
   default: report_bug("a binary operation is elementwise");
   }
 }

@@ -39,7 +39,10 @@ inline void write_map(feature_map const& map, address_space const& memory, value
 
 /// Stores a result, reversed or transposed as the operation says.
 inline void write_ofm(operation const& op, address_space const& memory, values const& result) {
-  if (stores_in_order(op)) return write_map(op.ofm, memory, result);
+  if (stores_in_order(op)) {
+    write_map(op.ofm, memory, result);
+    return;
+  }
   feature_map const map = stored_ofm(op);
   values moved(result.size());
   auto next = result.begin();

@@ -132,7 +132,10 @@ private:
     if (Simulator::overflow_of(op) == overflow::saturates)
       apply_clamp(lowest(element_type::i32), highest(element_type::i32), result_);
     activate(op, memory_.at(address_space::table_region, op.table_offset), Simulator::smooth, result_);
-    if (op.ofm.where == storage::memory) return write_ofm(op, memory_, result_);
+    if (op.ofm.where == storage::memory) {
+      write_ofm(op, memory_, result_);
+      return;
+    }
     with_storage_type(op.ofm.type, [&]<class T>(T /*zero*/) {
       for (std::int64_t& value : result_) value = static_cast<T>(value);
     });

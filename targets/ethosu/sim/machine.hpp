@@ -52,7 +52,10 @@ public:
     assign(graph_->inputs, inputs, "input");
     for_each_operator([&](int index, tflite::operation const& op) {
       auto const call = npu_calls_.find(index);
-      if (call == npu_calls_.end()) return run_cpu_operator(index, op);
+      if (call == npu_calls_.end()) {
+        run_cpu_operator(index, op);
+        return;
+      }
       spoil(call->second.fast_scratch);
       auto const with_index = [&](operation_result result) {
         result.operator_index = index;
@@ -61,6 +64,7 @@ public:
       call->second.stream->run(observe ? observer(with_index) : nullptr);
     });
     std::vector<bytes> outputs;
+    outputs.reserve(graph_->outputs.size());
     for (int const index : graph_->outputs)
       outputs.emplace_back(slot_of(index).data.begin(), slot_of(index).data.end());
     return outputs;
@@ -211,6 +215,7 @@ private:
     if (!run_on_cpu_) refuse("it runs on the CPU, and the simulator has no kernel for it");
     if (tflite::may_request_scratch(op.builtin_code)) spoil_dead_bytes(index);
     std::vector<byte_view> inputs;
+    inputs.reserve(op.inputs.size());
     for (int const tensor : op.inputs) inputs.push_back(tensor < 0 ? byte_view{} : slot_of(tensor).data);
     assign(op.outputs, run_on_cpu_(index, inputs), "output");
   }

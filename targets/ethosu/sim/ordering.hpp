@@ -32,7 +32,10 @@ public:
   race_finder(address_space const& memory, npu_config const& config) : memory_(&memory), config_(&config) {}
 
   void issue(wait const& until) {
-    if (until.after_links != 0) return waits_in_chain_.push_back(until);
+    if (until.after_links != 0) {
+      waits_in_chain_.push_back(until);
+      return;
+    }
     keep_last(until.on == queue::dma ? transfers_ : kernels_, until.unfinished);
   }
 
@@ -73,6 +76,7 @@ private:
     std::size_t word = 0;
     kernel const* chain = nullptr;
     std::vector<footprint> reads, writes;  // a kernel's OFM is its first write
+    std::size_t streams = 0;               // how many of the first reads are weights and records
     bool uses_table = false;
 
     [[nodiscard]] bool has_ofm() const { return chain->links.back().ofm.where == storage::memory; }
@@ -116,14 +120,14 @@ private:
     for (byte_range const& stream : op.scales)
       if (stream.length != 0) to.reads.push_back(memory_->of("the scale stream", stream, access::read));
     if (&op == &to.chain->links.front()) {  // only a first link has streams
-      streams_ = to.reads.size();
+      to.streams = to.reads.size();
       for (work const& earlier : kernels_) check_pairs(to.reads, earlier.writes, earlier.word, "KERNEL_WAIT");
     }
     for (feature_map const* input : {&op.ifm, &op.ifm2})
       if (input->where == storage::memory) to.reads.push_back(read_of(op, *input, whole(input->shape)));
     if (op.ofm.where == storage::memory) {
       to.writes.push_back(written_by(op, whole(op.ofm.shape)));
-      if (auto const names = first_meeting(std::span(to.reads).first(streams_), to.writes))
+      if (auto const names = first_meeting(std::span(to.reads).first(to.streams), to.writes))
         refuse("the OFM overwrites {} of its own operation", names->first);
     }
     if (use.table_bytes != 0) {
@@ -213,7 +217,6 @@ private:
   npu_config const* config_;
   std::deque<work> transfers_, kernels_;
   std::vector<wait> waits_in_chain_;
-  std::size_t streams_ = 0;  // how many of the current kernel's reads are weights and records
   table_set loaded_;
 };
 

@@ -54,10 +54,9 @@ using stream_loader = std::function<std::unique_ptr<stream_runner>(payload const
 /// Loads a stream with the first family that knows its config word. This is a `stream_loader`.
 template <class... Simulators>
 std::unique_ptr<stream_runner> load_with_any(payload const& program, std::span<region const> regions) {
-  std::unique_ptr<stream_runner> runner;
-  if (!((runner = load_stream<Simulators>(program, regions)) || ...))
-    refuse("the payload is for an unknown NPU, with the config word {:#010x}", program.config_word);
-  return runner;
+  for (auto const load : {load_stream<Simulators>...})
+    if (auto runner = load(program, regions)) return runner;
+  refuse("the payload is for an unknown NPU, with the config word {:#010x}", program.config_word);
 }
 
 }  // namespace npuc::ethosu::sim

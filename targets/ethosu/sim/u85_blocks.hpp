@@ -69,7 +69,10 @@ inline void check_u85_block(operation const& op, npu_config const& config) {
   extent unit = op.blocks.microblock;
   require(detail::u85_takes_microblock(op, config), "{} has no microblock {}x{} for {} on {}", config.name, unit.h,
           unit.w, name_of(op.code), name_of(op.ifm.type));
-  if (is_resize(op.code)) return detail::check_u85_resize_block(op, config);
+  if (is_resize(op.code)) {
+    detail::check_u85_resize_block(op, config);
+    return;
+  }
   if (detail::u85_bypasses_macs(op)) unit.c = std::min(unit.c, 16);
   check_block_shape(op, unit, size_bytes(op.ifm.type) == 4 && is_one_of(op.code, opcode::max_pool, opcode::min_pool));
 

@@ -86,7 +86,11 @@ inline void apply_weights(operation const& op, values const& input, weight_rows<
   if (op.code == opcode::conv) {
     bool const fits = size_bytes(op.ifm.type) == 1 ? std::abs(op.ifm.zero_point) < 256
                                                    : op.ifm.zero_point == lowest(op.ifm.type) + 32768;
-    return fits ? convolve<std::int16_t>(op, input, weights, sums) : convolve<std::int64_t>(op, input, weights, sums);
+    if (fits)
+      convolve<std::int16_t>(op, input, weights, sums);
+    else
+      convolve<std::int64_t>(op, input, weights, sums);
+    return;
   }
   int const depth = op.ofm.shape.c;
   for_each_output(op, sums, [&](int y, int x, std::int64_t* out) {
@@ -155,22 +159,23 @@ inline void resize(operation const& op, values const& input, values& sums) {
 inline void pool(operation const& op, values const& input, values& sums) {
   using enum opcode;
   switch (op.code) {
-  case max_pool: return fold_windows(op, input, sums, std::ranges::max);
-  case min_pool: return fold_windows(op, input, sums, std::ranges::min);
+  case max_pool: fold_windows(op, input, sums, std::ranges::max); break;
+  case min_pool: fold_windows(op, input, sums, std::ranges::min); break;
   case sum_pool:
-  case average_pool: return fold_windows(op, input, sums, std::plus{});
+  case average_pool: fold_windows(op, input, sums, std::plus{}); break;
   case arg_max_x:
-  case arg_max_y: return find_maxima(op, input, sums);
+  case arg_max_y: find_maxima(op, input, sums); break;
   case resize_bilinear:
-  case resize_nearest: return resize(op, input, sums);
+  case resize_nearest: resize(op, input, sums); break;
   case reduce_sum:
-    return for_each_output(op, sums, [&](int y, int x, std::int64_t* out) {
+    for_each_output(op, sums, [&](int y, int x, std::int64_t* out) {
       for_each_tap(op, y, x, [&](std::int64_t /*tap*/, std::int64_t pixel) {
         auto const in = input.begin() + pixel * op.ifm.shape.c;
         *out = std::accumulate(in, in + op.ifm.shape.c, *out);
       });
     });
-  default: return;  // `no_pool` passes the accumulators on
+    break;
+  default: break;  // `no_pool` passes the accumulators on
   }
 }
 
