@@ -1,6 +1,7 @@
 // From a task, or a chain of them, to hardware operations that lack only their blocks and constants.
 #pragma once
 
+#include <npuc/base/arithmetic.hpp>
 #include <npuc/ir/plan.hpp>
 #include <npuc/targets/ethosu/ops/kernel.hpp>
 #include <npuc/targets/ethosu/schedule/geometry.hpp>
