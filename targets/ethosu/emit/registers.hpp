@@ -23,7 +23,7 @@ public:
   [[gnu::always_inline]] void set(name const& field, std::int64_t number) {
     state& reg = registers_[field.slot()];
     reg.wanted = (reg.wanted & ~field.mask) | field.pack(number);
-    if (!reg.listed && (!reg.written || reg.wanted != reg.held)) list(field.code);
+    if (!reg.listed && (!reg.known || reg.wanted != reg.held)) list(field.code);
   }
 
   /// For a value that cannot matter: Linux's driver still wants each register of an operation set once in a stream.
@@ -37,15 +37,15 @@ public:
     return reg.written ? std::optional(field.unpack(reg.held)) : std::nullopt;
   }
 
-  /// The hardware may have changed this register: it counts as never written.
-  void forget(field const& field) { registers_[field.slot()].written = false; }
+  /// The hardware may have changed this register: the next `set` writes it, whatever the value.
+  void forget(field const& field) { registers_[field.slot()].known = false; }
 
   /// Appends the register writes that are due, and then a command.
   void issue(field const& command, std::int64_t parameter = 0) {
     for (std::uint16_t const code : listed_) {
       state& reg = registers_[slot_of(code)];
-      if (!reg.written || reg.wanted != reg.held) append_command(words_, code, reg.wanted);
-      reg = {.wanted = reg.wanted, .held = reg.wanted, .written = true};
+      if (!reg.known || reg.wanted != reg.held) append_command(words_, code, reg.wanted);
+      reg = {.wanted = reg.wanted, .held = reg.wanted, .written = true, .known = true};
     }
     listed_.clear();
     append_command(words_, command.code, command.pack(parameter));
@@ -56,7 +56,7 @@ public:
 private:
   struct state {
     std::uint64_t wanted = 0, held = 0;
-    bool written = false, listed = false;
+    bool written = false, known = false, listed = false;
   };
 
   void list(std::uint16_t code) {

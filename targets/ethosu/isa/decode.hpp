@@ -15,8 +15,8 @@ struct reader {
   register_file registers;
 
   /// An NPU with 32 address bits ignores the rest.
-  [[nodiscard]] std::int64_t address(field const& of) const {
-    std::int64_t const value = registers.wide(of);
+  [[nodiscard]] std::int64_t address(field const& of, bool used = true) const {
+    std::int64_t const value = registers.wide(of, used);
     if (config->address_bits > 32) return value;
     if (of.coded == coding::twos_complement) return static_cast<std::int32_t>(value);
     return static_cast<std::uint32_t>(value);
@@ -33,13 +33,15 @@ struct reader {
     map.zero_point = registers.as(map.type, fields.zero_point);
     if (where == storage::memory || where == storage::chained) map.region = registers[fields.region];
     if (where != storage::memory) return map;
-    for (std::size_t tile = 0; tile < map.base.size(); ++tile) map.base[tile] = address(fields.base[tile]);
     map.width0 = registers[fields.width0];
     map.height0 = registers[fields.height0];
-    map.height1 = registers[fields.height1];
-    map.stride_y = address(fields.stride_y);
-    map.stride_x = address(fields.stride_x);
-    map.stride_c = address(fields.stride_c);
+    bool const has_right = map.width0 < shape.w;
+    map.height1 = static_cast<int>(registers.wide(fields.height1, has_right));
+    std::array const used{true, has_right, map.height0 < shape.h, has_right && map.height1 < shape.h};
+    for (std::size_t tile = 0; tile < map.base.size(); ++tile) map.base[tile] = address(fields.base[tile], used[tile]);
+    map.stride_y = address(fields.stride_y, shape.h > 1);
+    map.stride_x = address(fields.stride_x, !map.bricks && shape.w > 1);
+    map.stride_c = address(fields.stride_c, map.bricks && shape.c > 16);
     return map;
   }
 

@@ -38,7 +38,7 @@ class register_file {
 public:
   void set(std::uint16_t code, std::uint64_t value) {
     values_[slot_of(code)] = value;
-    is_set_[slot_of(code)] = true;
+    is_set_[slot_of(code)] = was_set_[slot_of(code)] = true;
   }
   void forget(field const& of) { is_set_[of.slot()] = false; }
 
@@ -47,8 +47,9 @@ public:
     return is_set_[slot_of(code)] && values_[slot_of(code)] == value;
   }
 
-  [[nodiscard]] std::int64_t wide(field const& of) const {
-    if (!has(of)) [[unlikely]]
+  /// A value that is not `used` need only have been set once in the stream.
+  [[nodiscard]] std::int64_t wide(field const& of, bool used = true) const {
+    if (!(used ? has(of) : was_set_[of.slot()])) [[unlikely]]
       refuse("{} is used before it is set", of.command_name());
     return of.unpack(values_[of.slot()]);
   }
@@ -81,7 +82,7 @@ public:
 
 private:
   std::array<std::uint64_t, register_slots> values_{};
-  std::bitset<register_slots> is_set_;
+  std::bitset<register_slots> is_set_, was_set_;
 };
 
 /// Calls `on_command(raw_command)` for each command, and refuses whatever is not in the family's table.

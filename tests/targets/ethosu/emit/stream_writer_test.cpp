@@ -208,8 +208,8 @@ TEST_CASE("each link of a chain, and the operation after it, sets its input agai
       pointwise(opcode::abs, dense({1, 1, 16}, 0), {}, dense({1, 1, 16}, 32), {1, 4, 16}, {1, 4, 8});
   chain links{plain, plain};
   links[0].ofm = links[1].ifm = buffer;
-  // Precision, zero point, region and three tile sizes; four bases and three strides; the output's precision.
-  CHECK(words_for<u85_encoding>(plain, u85_256, links, links) == 6 + 2 * 7 + 1 + 1);
+  // Precision, zero point, region and two tile sizes; the one base in use; the output's precision.
+  CHECK(words_for<u85_encoding>(plain, u85_256, links, links) == 5 + 2 + 1 + 1);
   CHECK(words_for<u85_encoding>(plain, u85_256, links, links, plain) == 1);
 }
 
