@@ -26,7 +26,7 @@ struct family {
 
   using native_ops = list<kernel_op>;
   using support = ethosu::support;
-  using optimisations = common_optimisations;
+  using optimisations = list<common_optimisations, ethosu::optimisations>;
   using rules = lowerings;
   using fusions = ethosu::fusions;
 

@@ -31,6 +31,8 @@ struct options {
   std::string target = "ethos-u55-256";
   goal optimise = goal::performance;
   std::optional<memory_system> system;  // none: the target's default
+  /// Operators that must stay on the CPU, as the source format spells them.
+  std::vector<std::string> ignored_operators;
   /// After each pass, verifies the IR and every property that should hold.
   bool verify_passes = false;
   /// Called with each pass's name when it has run.

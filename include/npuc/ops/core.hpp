@@ -3,6 +3,7 @@
 #pragma once
 
 #include <npuc/ops/elementwise.hpp>
+#include <npuc/ops/pad.hpp>
 #include <npuc/ops/pool.hpp>
 #include <npuc/ops/scan.hpp>
 #include <npuc/ops/softmax.hpp>

@@ -6,15 +6,18 @@
 #include <npuc/tflite/file/read.hpp>
 #include <npuc/tflite/import.hpp>
 #include <npuc/tflite/ops/arithmetic.hpp>
+#include <npuc/tflite/ops/concatenation.hpp>
 #include <npuc/tflite/ops/convolution.hpp>
 #include <npuc/tflite/ops/fully_connected.hpp>
 #include <npuc/tflite/ops/lstm.hpp>
+#include <npuc/tflite/ops/pad.hpp>
 #include <npuc/tflite/ops/pool.hpp>
 #include <npuc/tflite/ops/quantize.hpp>
 #include <npuc/tflite/ops/reshape.hpp>
 #include <npuc/tflite/ops/softmax.hpp>
 #include <npuc/tflite/ops/squash.hpp>
 #include <npuc/tflite/ops/strided_slice.hpp>
+#include <npuc/tflite/ops/transpose.hpp>
 
 namespace npuc::tfl {
 
@@ -38,8 +41,17 @@ using operators = list<
     tanh,
 
     // Rearrangement
+    concatenation,
+    expand_dims,
+    mirror_pad,
+    pack_op,
+    pad,
+    pad_v2,
     reshape,
+    reverse_v2,
+    squeeze,
     strided_slice,
+    transpose_op,
 
     // Recurrence
     sequence_lstm>;

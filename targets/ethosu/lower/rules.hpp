@@ -1,17 +1,22 @@
-// The rules that take core operators to kernels, and those that then join kernels.
+// The rules that suit core operators to the NPU, those that take them to kernels, and those that then join kernels.
 #pragma once
 
 #include <npuc/passes/legalize/expand_depth_multiplier.hpp>
 #include <npuc/passes/legalize/expand_softmax.hpp>
+#include <npuc/passes/optimize/absorb_padding.hpp>
 #include <npuc/passes/optimize/compose_views.hpp>
 #include <npuc/passes/optimize/merge_slices.hpp>
 #include <npuc/targets/ethosu/lower/activation.hpp>
 #include <npuc/targets/ethosu/lower/elementwise.hpp>
 #include <npuc/targets/ethosu/lower/windowed.hpp>
+#include <npuc/targets/ethosu/support/limits.hpp>
 
 namespace npuc::ethosu {
 
 // clang-format off
+using optimisations = list<
+    absorb_paddings<padding_fits::most>>;
+
 using lowerings = list<
     expand_depth_multiplier,
     lower_weighted<nn::conv>,

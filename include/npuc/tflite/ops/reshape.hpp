@@ -1,15 +1,11 @@
-// RESHAPE. The result's declared shape is the truth, as it is for the runtime.
+// RESHAPE, SQUEEZE and EXPAND_DIMS. The result's declared shape is the truth, as it is for the runtime.
 #pragma once
 
-#include <npuc/tflite/ops/common.hpp>
+#include <npuc/tflite/ops/rearrange.hpp>
 
 namespace npuc::tfl {
 
-/// For operators that move stored values and ignore their quantisation.
-template <port const& Port> using moves_integers = list<has_type<Port, i8, u8, i16>, has_type_of<the_result, Port>>;
-
-struct reshape {
-  static constexpr std::string_view name = "tfl.reshape", builtin = "RESHAPE";
+struct reshaping {
   static constexpr port input{0, "input"}, sizes{.slot = 1, .name = "shape", .optional = true};
   static constexpr std::array ports{input, sizes};
 
@@ -24,9 +20,17 @@ struct reshape {
   using constraints = list<moves_integers<input>, keeps_count>;
   using emits = list<nn::view>;
 
-  static value legalize(op_ref<reshape> const& op, builder& b) {
-    return nn::reshape(b, op[input], op.result_type().shape);
-  }
+  static value legalize(node_ref op, builder& b) { return nn::reshape(b, op[input], op.result_type().shape); }
+};
+
+struct reshape : reshaping {
+  static constexpr std::string_view name = "tfl.reshape", builtin = "RESHAPE";
+};
+struct squeeze : reshaping {
+  static constexpr std::string_view name = "tfl.squeeze", builtin = "SQUEEZE";
+};
+struct expand_dims : reshaping {
+  static constexpr std::string_view name = "tfl.expand_dims", builtin = "EXPAND_DIMS";
 };
 
 }  // namespace npuc::tfl
