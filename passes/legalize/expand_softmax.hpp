@@ -3,44 +3,9 @@
 
 #include <npuc/framework/rule.hpp>
 #include <npuc/ops/core.hpp>
+#include <npuc/ops/formula.hpp>
 
 namespace npuc {
-
-/// Writes formulas over i32 tensors. The smaller operand is broadcast, and a number is a constant.
-class integer_formula {
-public:
-  explicit integer_formula(builder& b) : b_(&b) {}
-
-  value operator()(std::int64_t number) const { return b_->constant({element_type::i32}, integers{number}); }
-
-  [[nodiscard]] value apply(nn::binary op, value x, value y, element_type result = element_type::i32) const {
-    auto const weight = [&](value of) { return std::pair(b_->type(of).count(), b_->type(of).rank()); };
-    shape const sizes = b_->type(weight(x) >= weight(y) ? x : y).shape;
-    return b_->add(op, {nn::broadcast(*b_, x, sizes), nn::broadcast(*b_, y, sizes)}, {result, sizes});
-  }
-  [[nodiscard]] value add(value x, value y) const { return apply({nn::arithmetic::add}, x, y); }
-  [[nodiscard]] value sub(value x, value y) const { return apply({nn::arithmetic::sub}, x, y); }
-  [[nodiscard]] value mul(value x, value y, int shift = 0) const {
-    return apply({.kind = nn::arithmetic::mul, .scale = {1, shift}}, x, y);
-  }
-  [[nodiscard]] value shift_left(value x, value bits) const { return apply({nn::arithmetic::shift_left}, x, bits); }
-  [[nodiscard]] value shift_right(value x, value bits) const { return apply({nn::arithmetic::shift_right}, x, bits); }
-  /// `(x + y) / 2^shift`, to nearest with ties up.
-  [[nodiscard]] value add_and_shift(value x, value y, int shift, element_type result = element_type::i32) const {
-    return apply({.scale = {1, shift, nn::rounding::natural}}, x, y, result);
-  }
-  [[nodiscard]] value leading_zeros(value x) const { return b_->add(nn::leading_zeros{}, {x}, b_->type(x)); }
-  [[nodiscard]] value row_sums(value rows) const {
-    return b_->add(nn::sum{}, {rows}, {element_type::i32, {b_->type(rows).shape[0], 1}});
-  }
-  [[nodiscard]] value interpolate(value x, integers const& points) const {
-    return b_->add(nn::table{}, {x, b_->constant({element_type::i16, {nn::interpolation_points}}, points)},
-                   b_->type(x));
-  }
-
-private:
-  builder* b_;
-};
 
 struct expand_softmax {
   static constexpr std::string_view name = "expand-softmax";
@@ -63,7 +28,7 @@ struct expand_softmax {
 private:
   static value of_8_bits(op_ref<root> const& op, builder& b, value rows, value top) {
     using enum element_type;
-    integer_formula const f(b);
+    nn::formula const f(b);
     value const distance = f.apply({.kind = nn::arithmetic::sub, .output = {127}}, rows, top, i8);
     value const e = nn::tabulate(b, distance, i32, [&](std::int64_t x) { return op->exponential(x - 127); });
     value const sum = f.row_sums(f.shift_right(e, f(root::sum_integer_bits)));
@@ -91,7 +56,7 @@ private:
 
   static value of_i16(op_ref<root> const& op, builder& b, value rows, value top) {
     using enum element_type;
-    integer_formula const f(b);
+    nn::formula const f(b);
     value const distance = f.mul(f.sub(rows, top), f(op->scale.value), op->scale.shift);
     value const e = f.interpolate(f.apply({}, distance, f(32767), i16), root::exponential_points());
     value const sum = f.row_sums(e);

@@ -26,7 +26,7 @@ struct place : pass_defaults {
       if (!is_work(op)) continue;
       std::optional<std::string> reason = obstacle_to(op, job.target, job.context);
       on_npu[index_of(id)] = !reason;
-      if (reason) job.fallbacks.push_back({op.origin(), job.operator_names[op.origin()], std::move(*reason)});
+      record_placement(job, op, std::move(reason));
     }
     if (std::ranges::count(on_npu, true) == 0) refuse_for_lack_of_work(job);
 

@@ -14,11 +14,25 @@ namespace npuc {
 inline std::optional<std::string> obstacle_to(node_ref op, target_tables const& target, context const& where) {
   try {
     model alone = isolate_as_core(op, target.source, where);
+    if (int const steps = target.source.error_steps(op).value_or(0); steps > where.tolerance)
+      refuse("on the NPU it would differ from the reference by up to {0}; --tolerance {0} moves it there", steps);
     rewrite(alone, graph_id::main, {.rules = target.lower, .context = where, .support = &target.support});
     lowered::check(alone, graph_id::main, target);
     return std::nullopt;
   } catch (refusal const& reason) {
     return reason.what();
+  }
+}
+
+/// Records what the user must know of an operator: why it stays on the CPU, or that it is inexact on the NPU.
+inline void record_placement(compilation& job, node_ref op, std::optional<std::string> obstacle) {
+  std::string const& name = job.operator_names[op.origin()];
+  if (obstacle) {
+    if (auto const caveat = job.target.source.cpu_caveat(op)) *obstacle += fmt::format("; beware: {}", *caveat);
+    job.fallbacks.push_back({op.origin(), name, std::move(*obstacle)});
+  } else if (int const steps = job.target.source.error_steps(op).value_or(0); steps > 0) {
+    job.notes.push_back(fmt::format("operator {} ({}) differs from the reference by up to {} step{}", op.origin(), name,
+                                    steps, steps == 1 ? "" : "s"));
   }
 }
 

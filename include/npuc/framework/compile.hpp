@@ -23,6 +23,7 @@ struct compiled_model {
   memory_system system;
   int source_operators = 0;
   std::vector<fallback> fallbacks;
+  std::vector<std::string> notes;  // one line for each operator that is not bit-exact, with its bound
 };
 
 /// A target, with the front end that feeds it.
@@ -90,11 +91,19 @@ inline compiled_model compile_source(std::function<source_model()> const& import
     if (std::ranges::count(source.operator_names, target.runtime_operator) != 0)
       refuse("the model is already compiled: it holds an {} operator; give the original instead",
              target.runtime_operator);
-    compilation job{
-        tables, settings, {target.config, system, optimise}, std::move(source.operator_names), std::move(source.model)};
+    compilation job{tables,
+                    settings,
+                    {target.config, system, optimise, settings.tolerance},
+                    std::move(source.operator_names),
+                    std::move(source.model)};
     job.program.npu_operator = target.runtime_operator;
     run_passes(job);
-    return {{}, std::move(job.program), system, static_cast<int>(job.operator_names.size()), std::move(job.fallbacks)};
+    return {{},
+            std::move(job.program),
+            system,
+            static_cast<int>(job.operator_names.size()),
+            std::move(job.fallbacks),
+            std::move(job.notes)};
   };
   try {
     return compile_for(settings.optimise);

@@ -14,6 +14,7 @@ struct context {
   std::any target_config;  // points at the target's `config`
   memory_system system;
   goal optimise = goal::performance;
+  int tolerance = 0;  // by how many steps an operator may differ from the reference
 
   template <class Config> [[nodiscard]] Config const& config() const {
     return *std::any_cast<Config const*>(target_config);

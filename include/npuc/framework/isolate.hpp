@@ -41,7 +41,7 @@ inline model isolate_as_core(node_ref op, source_tables const& source, context c
 class reference_kernel {
 public:
   reference_kernel(node_ref op, source_tables const& source, context const& where)
-      : core_(std::make_unique<model>(isolate_as_core(op, source, where))), evaluator_(*core_) {
+      : core_(std::make_unique<model>(isolate_as_core(op, source, exact(where)))), evaluator_(*core_) {
     for (int slot = 0; value const operand : op.operands()) {
       if (operand && !is_leaf({op.graph(), operand.node})) argument_slots_.push_back(slot);
       ++slot;
@@ -57,6 +57,11 @@ public:
   }
 
 private:
+  static context exact(context where) {
+    where.tolerance = 0;
+    return where;
+  }
+
   std::unique_ptr<model> core_;
   evaluator evaluator_;
   std::vector<int> argument_slots_;

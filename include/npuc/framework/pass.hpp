@@ -33,6 +33,8 @@ struct options {
   std::optional<memory_system> system;  // none: the target's default
   /// Operators that must stay on the CPU, as the source format spells them.
   std::vector<std::string> ignored_operators;
+  /// An operator that cannot be exact on the NPU moves there if it is wrong by at most this many steps.
+  int tolerance = 0;
   /// After each pass, verifies the IR and every property that should hold.
   bool verify_passes = false;
   /// Called with each pass's name when it has run.
@@ -83,6 +85,7 @@ struct compilation {
 
   npuc::model model;
   std::vector<fallback> fallbacks;
+  std::vector<std::string> notes;  // one for each operator on the NPU that is not bit-exact
   npuc::plan plan;
   std::any schedule;  // the target's own
   npuc::program program;

@@ -4,6 +4,15 @@
 //   using emits = list<nn::conv, nn::view>;
 //   static value legalize(op_ref<Op> const&, builder&);     // or a vector of values
 //
+// `legalize` is exact, and is the reference. An operator that the NPU can only come close to also declares:
+//
+//   static std::optional<int> error_steps(op_ref<Op> const&);    // the bound; nothing where `legalize` serves
+//   static value approximate(op_ref<Op> const&, builder&);       // used if the bound is within the tolerance
+//
+// One that the runtime accepts on the CPU and then gets wrong declares the sentence that says so:
+//
+//   static std::optional<std::string> cpu_caveat(op_ref<Op> const&);
+//
 // Hardware limits do not belong here: they attach to the core operators.
 #pragma once
 
@@ -34,11 +43,39 @@ template <class Op> struct legalization_of {
   static auto rewrite(op_ref<Op> const& op, builder& b) { return Op::legalize(op, b); }
 };
 
+template <class Op> struct approximation_of {
+  static constexpr std::string_view name = Op::name;
+  using root = Op;
+  using emits = typename Op::emits;
+
+  static bool match(op_ref<Op> const& op, rule_site const& site) {
+    std::optional<int> const steps = Op::error_steps(op);
+    return steps && *steps <= site.context.tolerance;
+  }
+  static auto rewrite(op_ref<Op> const& op, builder& b) { return Op::approximate(op, b); }
+};
+
+/// An optional declaration of source operators, for those that make it.
+template <class Answer> class source_query {
+public:
+  void add(op_info const* op, std::optional<Answer> (*ask)(node_ref)) { by_op_.emplace(op, ask); }
+
+  std::optional<Answer> operator()(node_ref op) const {
+    auto const found = by_op_.find(&op.info());
+    return found == by_op_.end() ? std::nullopt : found->second(op);
+  }
+
+private:
+  std::unordered_map<op_info const*, std::optional<Answer> (*)(node_ref)> by_op_;
+};
+
 /// The constraints and rules of a front end's operators.
 struct source_tables {
   std::vector<op_info const*> ops;
   support_set support;
   rule_set rules;
+  source_query<int> error_steps;  // of an operator that meets its constraints
+  source_query<std::string> cpu_caveat;
 };
 
 /// Enters one source operator, or a list of them.
@@ -48,6 +85,12 @@ template <class Ops> void add_source_ops(source_tables& to) {
   } else {
     to.ops.push_back(&op_info_of<Ops>);
     add_support<supports<Ops, typename Ops::constraints>>(to.support);
+    if constexpr (requires { &Ops::error_steps; }) {
+      to.error_steps.add(&op_info_of<Ops>, [](node_ref op) { return Ops::error_steps(op_ref<Ops>(op)); });
+      add_rules<approximation_of<Ops>>(to.rules);
+    }
+    if constexpr (requires { &Ops::cpu_caveat; })
+      to.cpu_caveat.add(&op_info_of<Ops>, [](node_ref op) { return Ops::cpu_caveat(op_ref<Ops>(op)); });
     add_rules<legalization_of<Ops>>(to.rules);
   }
 }

@@ -14,6 +14,8 @@ inline bool can_finish(nn::output_range const& output, element_type result) {
   return size_bytes(result) < 4 || (result == element_type::i32 && output.zero == 0 && !output.clamps(result));
 }
 
+constexpr bool takes_only_32_bits(nn::arithmetic kind) { return kind >= nn::arithmetic::shift_left; }
+
 struct lower_binary {
   static constexpr std::string_view name = "lower-binary";
   using root = nn::binary;
@@ -26,8 +28,8 @@ struct lower_binary {
     if (made.code == opcode::shr) made.scale.round = nn::rounding::natural;
     int const input_bytes = size_bytes(op.type(root::lhs).element);
     element_type const result = op.result_type().element;
-    bool const shifts = made.code == opcode::shl || made.code == opcode::shr;
-    if (input_bytes > 4 || !can_finish(op->output, result) || (shifts && input_bytes < 4)) return std::nullopt;
+    if (input_bytes > 4 || !can_finish(op->output, result)) return std::nullopt;
+    if (input_bytes == 4 ? op->a.zero != 0 || op->b.zero != 0 : takes_only_32_bits(op->kind)) return std::nullopt;
 
     bool const scales_operands = op->a.scales() || op->b.scales();
     // With 32 bits at either end, only the result's shift works.

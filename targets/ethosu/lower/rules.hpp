@@ -8,6 +8,7 @@
 #include <npuc/passes/optimize/merge_slices.hpp>
 #include <npuc/targets/ethosu/lower/activation.hpp>
 #include <npuc/targets/ethosu/lower/elementwise.hpp>
+#include <npuc/targets/ethosu/lower/wide.hpp>
 #include <npuc/targets/ethosu/lower/windowed.hpp>
 #include <npuc/targets/ethosu/support/limits.hpp>
 
@@ -18,6 +19,8 @@ using optimisations = list<
     absorb_paddings<padding_fits::most>>;
 
 using lowerings = list<
+    finish_wide_results,
+
     expand_depth_multiplier,
     lower_weighted<nn::conv>,
     lower_weighted<nn::depthwise>,
@@ -25,9 +28,12 @@ using lowerings = list<
     lower_pool,
 
     expand_softmax,
+    centre_wide_sum,
     lower_sum,
     lower_binary,
+    widen_binary,
     lower_rescale,
+    rescale_by_product,
     lower_leading_zeros,
     lower_table,
     lower_squash>;

@@ -14,15 +14,15 @@ struct quantize : one_input {
   static constexpr std::string_view name = "tfl.quantize", builtin = "QUANTIZE";
 
   struct takes_integers {
-    static std::string text() { return "the input must be i8, u8 or i16"; }
+    static std::string text() { return "the input must be i8, u8, i16 or i32"; }
     static finding holds(node_ref op) {
       element_type const found = op.type(input).element;
-      return require(found == i8 || found == u8 || found == i16, "it is {}{}", name_of(found),
+      return require(found == i8 || found == u8 || found == i16 || found == i32, "it is {}{}", name_of(found),
                      found == f32 ? "; convert the model with integer inputs and operators" : "");
     }
   };
 
-  using constraints = list<takes_integers, is_quantised<input>, has_type<the_result, i8, u8, i16>,
+  using constraints = list<takes_integers, is_quantised<input>, has_type<the_result, i8, u8, i16, i32>,
                            is_quantised<the_result>, result_has_shape_of<input>>;
   using emits = list<nn::rescale>;
 

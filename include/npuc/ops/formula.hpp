@@ -1,0 +1,73 @@
+// Writes formulas over tensors as core operators. Operands are broadcast together, and results are i32 by default.
+//
+//   formula const f(b);
+//   value const y = f.add(f.mul(x, f(3)), f(1));
+#pragma once
+
+#include <npuc/ops/elementwise.hpp>
+#include <npuc/ops/pool.hpp>
+#include <npuc/ops/view.hpp>
+
+#include <algorithm>
+
+namespace npuc::nn {
+
+class formula {
+  using enum element_type;
+
+public:
+  explicit formula(builder& b) : b_(&b) {}
+
+  value operator()(std::int64_t number, element_type type = i32) const {
+    return b_->constant({type}, integers{number});
+  }
+
+  [[nodiscard]] value apply(binary const& op, value x, value y, element_type result = i32) const {
+    shape sizes = b_->type(x).shape;
+    shape shorter = b_->type(y).shape;
+    if (sizes.size() < shorter.size()) std::swap(sizes, shorter);
+    std::transform(shorter.rbegin(), shorter.rend(), sizes.rbegin(), sizes.rbegin(), std::ranges::max);
+    return b_->add(op, {broadcast(*b_, x, sizes), broadcast(*b_, y, sizes)}, {result, sizes});
+  }
+  [[nodiscard]] value apply(rescale const& op, value x, element_type result = i32) const {
+    return b_->add(op, {x}, b_->type(x).with(result));
+  }
+  /// The same numbers in another type, saturated.
+  [[nodiscard]] value convert(value x, element_type result = i32) const {
+    return b_->type(x).element == result ? x : apply(rescale{}, x, result);
+  }
+
+  [[nodiscard]] value add(value x, value y) const { return apply({arithmetic::add}, x, y); }
+  [[nodiscard]] value sub(value x, value y) const { return apply({arithmetic::sub}, x, y); }
+  [[nodiscard]] value mul(value x, value y, int shift = 0) const {
+    return apply({.kind = arithmetic::mul, .scale = {1, shift}}, x, y);
+  }
+  [[nodiscard]] value min(value x, value y) const { return apply({arithmetic::min}, x, y, b_->type(x).element); }
+  [[nodiscard]] value max(value x, value y) const { return apply({arithmetic::max}, x, y, b_->type(x).element); }
+  [[nodiscard]] value shift_left(value x, value bits) const { return apply({arithmetic::shift_left}, x, bits); }
+  [[nodiscard]] value shift_right(value x, value bits) const { return apply({arithmetic::shift_right}, x, bits); }
+  /// `(x + y) / 2^shift`, to nearest with ties up.
+  [[nodiscard]] value add_and_shift(value x, value y, int shift, element_type result = i32) const {
+    return apply({.scale = {1, shift, rounding::natural}}, x, y, result);
+  }
+  [[nodiscard]] value leading_zeros(value x) const { return b_->add(nn::leading_zeros{}, {x}, b_->type(x)); }
+  [[nodiscard]] value row_sums(value rows) const { return b_->add(sum{}, {rows}, {i32, {b_->type(rows).shape[0], 1}}); }
+  [[nodiscard]] value interpolate(value x, integers const& points) const {
+    return b_->add(table{}, {x, b_->constant({i16, {interpolation_points}}, points)}, b_->type(x));
+  }
+
+  /// What an operand's scaling makes of it, as an i32.
+  [[nodiscard]] value enter(value x, operand_scaling const& how) const {
+    if (how.zero == 0 && !how.scales()) return convert(x);
+    // Up to a shift of 31 there is one rounding, so the lift can come off the shift.
+    if (how.lift == 0 || (how.scale.shift <= 31 && how.scale.shift >= how.lift))
+      return apply(rescale{{}, how.zero, {how.scale.value, how.scale.shift - how.lift, how.scale.round}}, x);
+    value const lifted = apply(rescale{{}, how.zero, {1 << how.lift}}, x);
+    return how.scale.is_one() ? lifted : apply(rescale{.scale = how.scale}, lifted);
+  }
+
+private:
+  builder* b_;
+};
+
+}  // namespace npuc::nn
