@@ -17,6 +17,10 @@ struct place : pass_defaults {
 
   static void run(compilation& job) {
     graph& main = job.model[graph_id::main];
+    if (auto const given = island_bodies(job.model); !given.empty()) {
+      for (graph_id const body : given) insist_on_npu(job, body);
+      return;
+    }
     for (node_id const id : main.order()) erase_if_dead(main, id);
     std::vector<node_id> const order = main.order();
 
@@ -45,6 +49,15 @@ struct place : pass_defaults {
 
 private:
   static bool is_work(node_ref op) { return !is_leaf(op) && !op.is<argument>() && !op.is<yield>(); }
+
+  /// A model that comes with islands has been placed by its author.
+  static void insist_on_npu(compilation const& job, graph_id body) {
+    for_each_operator(job.model, body, [&](node_ref op) {
+      if (!is_work(op) || op.info().body != nullptr) return;
+      if (auto const reason = obstacle_to(op, job.target, job.context))
+        refuse("{} cannot run on the NPU: {}", op.info().name, *reason);
+    });
+  }
 
   [[noreturn]] static void refuse_for_lack_of_work(compilation const& job) {
     if (job.fallbacks.empty()) refuse("nothing can run on the NPU: no output of the model needs an operator");

@@ -46,7 +46,12 @@ struct rule_info {
 /// Rules by their root. Those of one root are tried in the order of their list.
 class rule_set {
 public:
-  void add(op_info const* root, rule_info rule) { by_root_[root].push_back(std::move(rule)); }
+  void add(op_info const* root, rule_info rule) {
+    if (!by_root_.contains(root)) roots_.push_back(root);
+    by_root_[root].push_back(std::move(rule));
+  }
+
+  [[nodiscard]] std::span<op_info const* const> roots() const { return roots_; }
 
   [[nodiscard]] std::span<rule_info const> of(op_info const* root) const {
     auto const found = by_root_.find(root);
@@ -54,6 +59,7 @@ public:
   }
 
 private:
+  std::vector<op_info const*> roots_;
   std::unordered_map<op_info const*, std::vector<rule_info>> by_root_;
 };
 
@@ -79,12 +85,6 @@ template <class Rule> std::optional<std::vector<value>> apply_rule(node_ref root
 }
 
 }  // namespace detail
-
-template <class Ops> std::vector<op_info const*> op_infos() {
-  std::vector<op_info const*> infos;
-  for_each_type<flatten<Ops>>([&]<class Op> { infos.push_back(&op_info_of<Op>); });
-  return infos;
-}
 
 /// Enters one rule, or a list of them.
 template <class Rules> void add_rules(rule_set& to) {

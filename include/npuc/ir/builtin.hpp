@@ -63,6 +63,12 @@ struct island {
 
 using builtin_ops = list<argument, yield, constant, island>;
 
+template <class Ops> std::vector<op_info const*> op_infos() {
+  std::vector<op_info const*> infos;
+  for_each_type<flatten<Ops>>([&]<class Op> { infos.push_back(&op_info_of<Op>); });
+  return infos;
+}
+
 /// The elements of an operand that is known to be a constant.
 inline integers constant_values(node_ref op, value of) {
   auto const source = op.producer<constant>(of);

@@ -69,6 +69,15 @@ public:
   std::vector<value> arguments;
   node_id exit = node_id::none;
 
+  /// A copy with the same ids.
+  [[nodiscard]] graph clone() const {
+    graph copy;
+    copy.arguments = arguments;
+    copy.exit = exit;
+    *copy.store_ = *store_;
+    return copy;
+  }
+
   node_id add(node made, std::span<value const> operands) {
     made.arity = static_cast<int>(operands.size());
     auto const id = static_cast<node_id>(boost::add_vertex(*store_));
@@ -180,6 +189,13 @@ private:
 class model {
 public:
   model() { add_graph(); }
+
+  [[nodiscard]] model clone() const {
+    model copy;
+    copy.graphs_.clear();
+    for (auto const& each : graphs_) copy.graphs_.push_back(std::make_unique<graph>(each->clone()));
+    return copy;
+  }
 
   graph_id add_graph() {
     graphs_.push_back(std::make_unique<graph>());

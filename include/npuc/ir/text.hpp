@@ -147,10 +147,8 @@ inline std::string to_text(model const& ir) {
   return out;
 }
 
-/// Parses and verifies a model whose operators are the built-in ones and those of the list `Ops`.
-template <class Ops> result<model> parse_model(std::string_view text) {
-  std::vector<op_info const*> known;
-  for_each_type<flatten<list<builtin_ops, Ops>>>([&]<class Op> { known.push_back(&op_info_of<Op>); });
+/// Parses and verifies a model whose operators are among those that are `known`.
+inline result<model> parse_model(std::string_view text, std::span<op_info const* const> known) {
   return attempt([&] {
     model ir;
     for (text_reader in(text); !in.at_end();) {
@@ -170,6 +168,11 @@ template <class Ops> result<model> parse_model(std::string_view text) {
     verify(ir);
     return ir;
   });
+}
+
+/// The same, for the built-in operators and those of the list `Ops`.
+template <class Ops> result<model> parse_model(std::string_view text) {
+  return parse_model(text, op_infos<list<builtin_ops, Ops>>());
 }
 
 }  // namespace npuc

@@ -15,24 +15,32 @@ namespace npuc::tfl {
 
 struct operator_reader {
   op_info const* info;
-  std::shared_ptr<void const> (*read)(tflite::table options);
+  std::shared_ptr<void const> (*read)(tflite::operation const&);
 };
 
-/// By builtin code.
-using reader_table = std::map<std::int32_t, operator_reader>;
+/// By builtin code and, for a custom operator, custom code.
+using reader_table = std::map<std::pair<std::int32_t, std::string_view>, operator_reader>;
+
+/// An operator declares `builtin`, its name in the schema, and reads its options from a table; or it declares
+/// `custom`, its custom code, and reads them from bytes.
+template <class Op> std::shared_ptr<void const> read_operator(tflite::operation const& op) {
+  if constexpr (std::is_empty_v<Op>)
+    return std::make_shared<Op const>();
+  else if constexpr (requires { Op::custom; })
+    return std::make_shared<Op const>(Op::read(op.custom_options));
+  else
+    return std::make_shared<Op const>(Op::read(op.options));
+}
 
 /// Enters one operator, or a list of them. The first for a code wins, so a vendor's own can stand before npuc's.
 template <class Ops> void add_readers(reader_table& to) {
   if constexpr (is_list<Ops>) {
     for_each_type<Ops>([&]<class Member> { add_readers<Member>(to); });
+  } else if constexpr (requires { Ops::custom; }) {
+    to.try_emplace({tflite::custom_builtin_code, Ops::custom}, operator_reader{&op_info_of<Ops>, &read_operator<Ops>});
   } else {
     constexpr std::int32_t code = tflite::builtin_code(Ops::builtin);
-    to.emplace(code, operator_reader{&op_info_of<Ops>, [](tflite::table options) -> std::shared_ptr<void const> {
-                                       if constexpr (std::is_empty_v<Ops>)
-                                         return std::make_shared<Ops const>();
-                                       else
-                                         return std::make_shared<Ops const>(Ops::read(options));
-                                     }});
+    to.try_emplace({code, {}}, operator_reader{&op_info_of<Ops>, &read_operator<Ops>});
   }
 }
 
@@ -143,14 +151,15 @@ private:
       types.push_back(index < 0 ? tensor_type{element_type::opaque} : type_of(main_.tensors[index]));
     std::vector<value> inputs = operands(op.inputs);
 
-    auto const reader = readers_.find(op.builtin_code);
-    std::string reason = reader != readers_.end()                         ? obstacle(op, *reader->second.info)
-                         : op.builtin_code == tflite::custom_builtin_code ? "it is a custom operator"
-                                                                          : "npuc has no lowering for it";
+    bool const is_custom = op.builtin_code == tflite::custom_builtin_code;
+    auto const reader = readers_.find({op.builtin_code, is_custom ? op.custom_code : ""});
+    std::string reason = reader != readers_.end() ? obstacle(op, *reader->second.info)
+                         : is_custom              ? "it is a custom operator"
+                                                  : "npuc has no lowering for it";
     node_id added{};
     if (reason.empty()) {
       inputs.resize(std::max(inputs.size(), reader->second.info->ports.size()));
-      added = b_.add_node(reader->second.info, reader->second.read(op.options), inputs, types).id();
+      added = b_.add_node(reader->second.info, reader->second.read(op), inputs, types).id();
     } else {
       added = b_.add_node(foreign{std::move(reason)}, std::move(inputs), types).id();
       if (last_foreign_ != node_id::none) b_.graph().order_before(last_foreign_, added);

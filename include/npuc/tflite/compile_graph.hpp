@@ -1,0 +1,120 @@
+// Compiles a model that was built with a `builder` or parsed from text, at any level, to a .tflite file. The file's
+// inputs and outputs are the main graph's. All of the model must run on the NPU, since no CPU kernel stands behind it.
+#pragma once
+
+#include <npuc/framework/compile.hpp>
+#include <npuc/ops/state.hpp>
+#include <npuc/tflite/file/builtin.hpp>
+
+#include <map>
+#include <utility>
+#include <vector>
+
+namespace npuc::tfl {
+
+namespace detail {
+
+inline tflite::tensor tensor_for(tensor_type const& type) {
+  quantisation const quant = type.quant ? *type.quant : quantisation{};
+  return {.type_code = tflite::type_code(type.element),
+          .element = type.element,
+          .shape = {type.shape.begin(), type.shape.end()},
+          .size_bytes = type.size_bytes(),
+          .scales = quant.scales,
+          .zero_points = quant.zero_points,
+          .quantized_dimension = quant.axis};
+}
+
+/// The runtime resets an i8 variable to its zero point, and any other to 0.
+inline tflite::tensor tensor_for(op_ref<nn::state_read> const& read) {
+  tflite::tensor tensor = tensor_for(read.result_type());
+  read.expect(tensor.element == element_type::i8 || read->initial == 0,
+              "only an i8 variable can start at other than 0");
+  tensor.is_variable = true;
+  tensor.scales.resize(1, 1);
+  tensor.zero_points = {read->initial};
+  return tensor;
+}
+
+/// Each variable's tensor, at the variable's number.
+inline std::vector<tflite::tensor> variable_tensors(model const& ir) {
+  constexpr int most_variables = 1 << 16;
+  graph const& main = ir[graph_id::main];
+  std::vector<tflite::tensor> tensors;
+  std::map<int, tensor_type> unwritten;
+  for (node_id const id : main.order()) {
+    auto const read = node_ref(main, id).as<nn::state_read>();
+    if (!read) continue;
+    int const variable = (*read)->variable;
+    read->expect(variable >= 0 && variable < most_variables, "a variable's number must be 0..65535");
+    read->expect(unwritten.emplace(variable, read->result_type()).second, "a variable must be read only once");
+    tensors.resize(std::max<std::size_t>(tensors.size(), variable + 1));
+    tensors[variable] = tensor_for(*read);
+  }
+  for (graph_id const in : graphs_in_use(ir)) {
+    for (node_id const id : ir[in].order()) {
+      node_ref const op(ir[in], id);
+      op.expect(in == graph_id::main || !(op.is<nn::state_read>() || op.is<nn::state_write>()),
+                "it must be in the main graph");
+      if (auto const write = op.as<nn::state_write>()) {
+        auto const read = unwritten.extract((*write)->variable);
+        op.expect(read && same_storage(read.mapped(), op.type(nn::state_write::input)),
+                  "a variable must be written only once, and be read with the same type");
+      }
+    }
+  }
+  return tensors;
+}
+
+/// A file with no operators, and with the tensors that the runtime must see.
+inline tflite::file interface_of(model const& ir) {
+  graph const& main = ir[graph_id::main];
+  tflite::subgraph outside{.tensors = variable_tensors(ir)};
+  auto const add_tensors = [&](std::vector<value> const& values, std::vector<std::int32_t>& indices) {
+    for (value const each : values) {
+      if (main[each].type.element == element_type::opaque || main[each].type.count() == 0)
+        refuse("a graph's arguments and results must not be opaque or empty");
+      indices.push_back(static_cast<std::int32_t>(outside.tensors.size()));
+      outside.tensors.push_back(tensor_for(main[each].type));
+    }
+  };
+  add_tensors(main.arguments, outside.inputs);
+  add_tensors(main.operands(main.exit), outside.outputs);
+  return {.subgraphs = {std::move(outside)}, .buffers = {byte_view{}}};
+}
+
+/// The main graph becomes the body of one island.
+inline source_model as_island(model const& ir, tflite::subgraph const& outside) {
+  source_model source{ir.clone()};
+  graph_id const inside = source.model.add_graph();
+  graph& body = source.model[inside];
+  std::swap(body, source.model[graph_id::main]);
+  for (node_id const id : body.order()) erase_if_dead(body, id);
+
+  builder b(source.model);
+  std::vector<tensor_type> types;
+  for (value const result : body.operands(body.exit)) types.push_back(body[result].type);
+  for (auto tensor = outside.inputs.begin(); value const argument : body.arguments)
+    b.graph().set_source_tensor(b.argument(body[argument].type), *tensor++);
+  std::vector<value> const results = results_of(b.add_node(island{inside}, b.graph().arguments, types));
+  for (auto tensor = outside.outputs.begin(); value const result : results)
+    b.graph().set_source_tensor(result, *tensor++);
+  b.yield(results);
+  return source;
+}
+
+}  // namespace detail
+
+template <class Toolchain> result<compiled_model> compile_graph(model const& ir, options const& settings) {
+  return attempt([&] {
+    target_description const target = find_target(targets_of<Toolchain>(), settings.target);
+    verify(ir);
+    tflite::file const outside = detail::interface_of(ir);
+    compiled_model compiled =
+        npuc::detail::compile_source([&] { return detail::as_island(ir, outside.subgraphs[0]); }, target, settings);
+    compiled.file = Toolchain::front_end::write(outside, compiled.program, compiled.system);
+    return compiled;
+  });
+}
+
+}  // namespace npuc::tfl
