@@ -1,0 +1,14 @@
+load("//bazel:library.bzl", "npuc_test")
+
+npuc_test(
+    name = "end_to_end_test",
+    srcs = glob(
+        [
+            "*.cpp",
+            "*.hpp",
+        ],
+        allow_empty = True,
+    ),
+    data = ["//tests/models"],
+    deps = ["//tests/support"],
+)

@@ -1,0 +1,72 @@
+// Compiles each fixture that has recorded outputs, and holds the simulator and the evaluator to them.
+//
+// A fixture runs on one U55 or U65 and on one U85, in a memory mode and for a goal that its name picks.
+// `--subcase=npu_lstm*` chooses fixtures, and NPUC_EVERY_VARIANT=1 in the environment runs each on all variants.
+#include "tests/support/fixture.hpp"
+
+#include <boost/crc.hpp>
+#include <doctest/doctest.h>
+
+#include <cstdlib>
+
+namespace npuc::test {
+namespace {
+
+std::vector<options> setups_for(std::string const& name) {
+  boost::crc_32_type seed;
+  seed.process_bytes(name.data(), name.size());
+  dice roll(seed.checksum());
+  std::vector<options> setups;
+  auto const add_family = [&](auto const& rows) {
+    if (std::getenv("NPUC_EVERY_VARIANT") == nullptr && !name.starts_with("mixed_"))
+      setups.push_back(any_setup(roll.among(rows), roll));
+    else
+      for (ethosu::npu_config const& npu : rows) setups.push_back(any_setup(npu, roll));
+  };
+  add_family(ethosu::u55_rows);
+  add_family(ethosu::u85_rows);
+  return setups;
+}
+
+void check_compiled(std::string const& name, fixture const& original, options settings) {
+  INFO(describe(settings));
+  bool const is_whole =
+      name.starts_with("npu_") || (name.starts_with("u85_") && settings.target.starts_with("ethos-u85"));
+  result<compiled_model> const made = compile<toolchain>(original.data, settings);
+  if (!made && name.starts_with("u85_") && !is_whole) {
+    CHECK_MESSAGE(made.error().message.starts_with("nothing can run on the NPU"), made.error().message);
+    return;
+  }
+  compiled_model const compiled = value_or_refuse(made);
+  for (fallback const& left : compiled.fallbacks) CHECK_MESSAGE(!is_whole, left.name, ": ", left.reason);
+  if (name.starts_with("mixed_")) CHECK(!compiled.fallbacks.empty());
+
+  cpu_operators const on_cpu(original, compiled, stock_target(settings));
+  if (on_cpu.has_every_kernel())
+    CHECK(difference(simulate(compiled.file, original.inputs, std::cref(on_cpu)), original.outputs) == "");
+  else
+    CHECK_NOTHROW(simulate(compiled.file, {}));  // loading the streams finds what is illegal, and races
+
+  settings.verify_passes = false;
+  CHECK(value_or_refuse(compile<toolchain>(original.data, settings)).file == compiled.file);
+}
+
+TEST_CASE("every fixture gives its recorded outputs") {
+  static std::vector<std::string> const names = names_in("tests/models", ".io");
+  REQUIRE(!names.empty());
+  for (std::string const& name : names) {
+    SUBCASE(name.c_str()) {
+      fixture const original(name);
+      std::vector<options> const setups = setups_for(name);
+      if (!name.starts_with("mixed_")) {
+        source_model source = tfl::front_end::import(original.file);
+        stock_target(setups.back()).legalize(source.model);
+        CHECK(difference(evaluate(source.model, original.inputs), original.outputs) == "");
+      }
+      for (options const& settings : setups) check_compiled(name, original, settings);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace npuc::test

@@ -1,0 +1,8 @@
+load("//bazel:library.bzl", "npuc_test")
+
+npuc_test(
+    name = "rules_test",
+    srcs = ["rules_test.cpp"],
+    data = glob(["cases/*.ir"]),
+    deps = ["//tests/support"],
+)
