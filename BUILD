@@ -48,16 +48,45 @@ cc_library(
 )
 
 # The command's files: whole-file input and output, .npy arrays and Vela's .ini files.
+CLI_IO = [
+    "include/npuc/cli/files.hpp",
+    "include/npuc/cli/npy.hpp",
+    "include/npuc/cli/vela_ini.hpp",
+]
+
 cc_library(
     name = "cli/io",
-    hdrs = [
-        "include/npuc/cli/files.hpp",
-        "include/npuc/cli/npy.hpp",
-        "include/npuc/cli/vela_ini.hpp",
-    ],
+    hdrs = CLI_IO,
     strip_include_prefix = "include",
     deps = [
         ":base",
         "//targets/ethosu:systems",
+    ],
+)
+
+# Comparing, simulating and measuring compiled models: <npuc/verify.hpp>.
+cc_library(
+    name = "verify",
+    hdrs = ["include/npuc/verify.hpp"] + glob(["include/npuc/verify/*.hpp"]),
+    strip_include_prefix = "include",
+    deps = [
+        ":framework",
+        "//targets/ethosu/cost",
+        "//targets/ethosu/sim",
+    ],
+)
+
+# The command: <npuc/cli.hpp>.
+cc_library(
+    name = "cli",
+    hdrs = ["include/npuc/cli.hpp"] + glob(
+        ["include/npuc/cli/*.hpp"],
+        exclude = CLI_IO,
+    ),
+    strip_include_prefix = "include",
+    deps = [
+        ":cli/io",
+        ":verify",
+        "//bazel:cli11",
     ],
 )

@@ -9,11 +9,19 @@
 
 namespace npuc::ethosu {
 
+// For the command. Only declared, since the compiler must not depend on what checks it.
+struct u55_decoder;
+namespace sim {
+struct u55_simulator;
+}
+
 struct u55_family : family {
   using encoding = u55_encoding;
   using blocks = u55_blocks;
   using timing = u55_timing;
   using weights = u55_weights;
+  using decoder = u55_decoder;
+  using simulator = sim::u55_simulator;
 };
 
 // clang-format off

@@ -9,11 +9,19 @@
 
 namespace npuc::ethosu {
 
+// For the command. Only declared, since the compiler must not depend on what checks it.
+struct u85_decoder;
+namespace sim {
+struct u85_simulator;
+}
+
 struct u85_family : family {
   using encoding = u85_encoding;
   using blocks = u85_blocks;
   using timing = u85_timing;
   using weights = u85_weights;
+  using decoder = u85_decoder;
+  using simulator = sim::u85_simulator;
 };
 
 // clang-format off

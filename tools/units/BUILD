@@ -26,3 +26,28 @@ cc_library(
     textual_hdrs = glob(["*.inc"]),
     deps = ["//:npuc"],
 )
+
+# Reading a command line need not be fast, and CLI11 is slow to optimise.
+cc_library(
+    name = "flags",
+    srcs = ["flags.cpp"],
+    copts = ["-O1"],
+    visibility = ["//visibility:private"],
+    deps = ["//:cli"],
+)
+
+cc_library(
+    name = "command",
+    srcs = [
+        "command.cpp",
+        "streams.cpp",
+        "verify.cpp",
+    ],
+    hdrs = ["command.hpp"],
+    deps = [
+        ":compiler",
+        ":flags",
+        ":simulator",
+        "//:cli",
+    ],
+)

@@ -7,5 +7,9 @@ namespace npuc::ethosu::sim {
 
 template std::unique_ptr<stream_runner> load_stream<u55_simulator>(payload const&, std::span<region const>);
 template std::unique_ptr<stream_runner> load_stream<u85_simulator>(payload const&, std::span<region const>);
+template std::unique_ptr<stream_runner> load_stream_on<u55_simulator>(payload const&, std::span<region const>,
+                                                                      npu_config const&);
+template std::unique_ptr<stream_runner> load_stream_on<u85_simulator>(payload const&, std::span<region const>,
+                                                                      npu_config const&);
 
 }  // namespace npuc::ethosu::sim

@@ -16,6 +16,8 @@ public:
   std::function<std::vector<integers>(node_ref, frame&)> fallback = [](node_ref op, frame&) -> std::vector<integers> {
     refuse("{} cannot be evaluated", op.info().name);
   };
+  /// If set, picks operators that go to `fallback` even though they have an `evaluate`.
+  std::function<bool(node_ref)> prefers_fallback;
   /// If set, sees the results of each operator of the main graph.
   std::function<void(node_ref, std::vector<integers> const&)> observer;
 
@@ -55,7 +57,8 @@ private:
         in.operands.push_back(operand ? &results[index_of(operand.node)][operand.result] : nullptr);
       if (at == g.exit) break;
 
-      results[index_of(at)] = op.info().evaluate != nullptr ? op.info().evaluate(op, in) : fallback(op, in);
+      bool const evaluates_itself = op.info().evaluate != nullptr && !(prefers_fallback && prefers_fallback(op));
+      results[index_of(at)] = evaluates_itself ? op.info().evaluate(op, in) : fallback(op, in);
       if (observer && id == graph_id::main) observer(op, results[index_of(at)]);
       for (value const operand : operands)
         if (operand && ++uses_done[index_of(operand.node)] == g.successor_count(operand.node))

@@ -195,14 +195,19 @@ private:
 };
 
 template <class Simulator>
+std::unique_ptr<stream_runner> load_stream_on(payload const& program, std::span<region const> regions,
+                                              npu_config const& config) {
+  // The driver wants the same major version of the architecture, and no later minor one.
+  if (program.id_word >> 28 != config.id_word >> 28 || program.id_word >> 20 > config.id_word >> 20)
+    refuse("the payload is for the architecture {:#010x}, but {} has {:#010x}", program.id_word, config.name,
+           config.id_word);
+  return std::make_unique<checked_stream<Simulator>>(program.words, config, regions);
+}
+
+template <class Simulator>
 std::unique_ptr<stream_runner> load_stream(payload const& program, std::span<region const> regions) {
   auto const config = std::ranges::find(Simulator::rows, program.config_word, &npu_config::config_word);
-  if (config == std::end(Simulator::rows)) return nullptr;
-  // The driver wants the same major version of the architecture, and no later minor one.
-  if (program.id_word >> 28 != config->id_word >> 28 || program.id_word >> 20 > config->id_word >> 20)
-    refuse("the payload is for the architecture {:#010x}, but {} has {:#010x}", program.id_word, config->name,
-           config->id_word);
-  return std::make_unique<checked_stream<Simulator>>(program.words, *config, regions);
+  return config == std::end(Simulator::rows) ? nullptr : load_stream_on<Simulator>(program, regions, *config);
 }
 
 }  // namespace npuc::ethosu::sim

@@ -45,7 +45,11 @@ struct u55_simulator;
 struct u85_simulator;
 
 /// Decodes a stream and refuses it if it is illegal, races or leaves its regions, whose memory must outlive the result.
-/// Returns null if the payload is for none of `Simulator::rows`.
+template <class Simulator>
+std::unique_ptr<stream_runner> load_stream_on(payload const& program, std::span<region const> regions,
+                                              npu_config const& config);
+
+/// The same on the variant that the payload names. Returns null if that is none of `Simulator::rows`.
 template <class Simulator>
 std::unique_ptr<stream_runner> load_stream(payload const& program, std::span<region const> regions);
 

@@ -1,0 +1,110 @@
+// What the command says about a compiled model: on the screen, and as JSON.
+#pragma once
+
+#include <npuc/verify/measure.hpp>
+
+#include <cmath>
+#include <string>
+#include <vector>
+
+namespace npuc::cli {
+
+struct report {
+  accelerator const& npu;
+  memory_system system;
+  measurement figures;
+  std::size_t file_bytes = 0;
+};
+
+inline std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+/// "2 ADD, 1 MUL"
+inline std::string counts_text(std::map<std::string, int> const& counts) {
+  std::vector<std::string> each;
+  each.reserve(counts.size());
+  for (auto const& [name, count] : counts) each.push_back(fmt::format("{} {}", count, name));
+  return fmt::format("{}", fmt::join(each, ", "));
+}
+
+inline std::string row(std::string_view label, std::string_view text) { return fmt::format("{:<13}{}\n", label, text); }
+
+inline std::string summary_text(report const& of) {
+  measurement const& figures = of.figures;
+  auto const size = [](std::int64_t count) { return fmt::format("{:.2f} KiB", static_cast<double>(count) / 1024); };
+  std::string text = row("Accelerator", fmt::format("{} at {:g} MHz", of.npu.target.name, of.system.clock_hz / 1e6));
+  text += row("System", fmt::format("{}, {}", of.system.system_name, of.system.mode_name));
+  text += row("SRAM", size(figures.sram_bytes) + (of.system.has_cache() ? " of cache" : " of arena"));
+  if (of.system.has_cache()) text += row("DRAM", size(figures.arena_bytes) + " of arena");
+  text +=
+      row("Flash", fmt::format("{}: {} of constants, {} of commands", size(static_cast<std::int64_t>(of.file_bytes)),
+                               size(figures.constant_bytes), size(figures.stream_bytes)));
+  if (!figures.streams)
+    return text + row("NPU time", "unknown: a subgraph uses the NPU, and may run any number of times");
+  text += row("NPU time", fmt::format("{:.3f} ms, {:.0f} cycles (estimated)",
+                                      1e3 * figures.streams->cycles / of.system.clock_hz, figures.streams->cycles));
+  return text +
+         row("NPU work", fmt::format("{} and {} in {}", counted(figures.streams->kernel_operations, "operation"),
+                                     counted(figures.streams->dmas, "DMA"), counted(figures.npu_islands, "island")));
+}
+
+/// Operators of one kind with one reason share a line.
+inline std::string fallbacks_text(compiled_model const& compiled, std::size_t most_lines) {
+  std::vector<std::pair<fallback const*, int>> groups;
+  std::map<std::pair<std::string_view, std::string_view>, std::size_t> group_of;
+  for (fallback const& each : compiled.fallbacks) {
+    auto const [entry, is_new] = group_of.try_emplace({each.name, each.reason}, groups.size());
+    if (is_new) groups.emplace_back(&each, 0);
+    ++groups[entry->second].second;
+  }
+  std::string text = row(
+      "On the CPU", fmt::format("{} of {}", compiled.fallbacks.size(), counted(compiled.source_operators, "operator")));
+  std::size_t unlisted = compiled.fallbacks.size();
+  for (auto const& [first, count] : std::span(groups).first(std::min(groups.size(), most_lines))) {
+    text += fmt::format("  {} (operator {}{}): {}\n", first->name, first->source_operator,
+                        count > 1 ? fmt::format(" and {} more", count - 1) : "", first->reason);
+    unlisted -= count;
+  }
+  if (unlisted > 0) text += fmt::format("  and {} more; --show-cpu-operations lists them\n", unlisted);
+  return text;
+}
+
+/// Names from a file need not be UTF-8, so each byte outside ASCII is escaped by itself.
+inline std::string json_string(std::string_view text) {
+  std::string quoted = "\"";
+  for (unsigned char const c : text)
+    quoted += c < ' ' || c > '~' || c == '"' || c == '\\' ? fmt::format("\\u{:04x}", c) : std::string(1, c);
+  return quoted + '"';
+}
+
+inline std::string json_text(report const& of) {
+  measurement const& figures = of.figures;
+  stream_figures const streams = figures.streams.value_or(stream_figures{});
+  auto const if_known = [&](std::int64_t count) { return figures.streams ? fmt::to_string(count) : "null"; };
+  std::vector<std::string> operators, members;
+  operators.reserve(figures.cpu_operators.size());
+  for (auto const& [name, count] : figures.cpu_operators)
+    operators.push_back(fmt::format("{}: {}", json_string(name), count));
+  auto const add = [&](std::string_view key, auto const& value) {
+    members.push_back(fmt::format("  \"{}\": {}", key, value));
+  };
+  add("accelerator", json_string(of.npu.target.name));
+  add("system_config", json_string(of.system.system_name));
+  add("memory_mode", json_string(of.system.mode_name));
+  add("cycles", if_known(std::llround(streams.cycles)));
+  add("sram_bytes", figures.sram_bytes);
+  add("arena_bytes", figures.arena_bytes);
+  add("cache_bytes", figures.cache_bytes);
+  add("constant_bytes", figures.constant_bytes);
+  add("stream_bytes", figures.stream_bytes);
+  add("file_bytes", of.file_bytes);
+  add("external_read_bytes", if_known(streams.external_read_bytes));
+  add("kernel_operations", if_known(streams.kernel_operations));
+  add("dmas", if_known(streams.dmas));
+  add("npu_islands", figures.npu_islands);
+  add("cpu_operators", fmt::format("{{{}}}", fmt::join(operators, ", ")));
+  return fmt::format("{{\n{}\n}}\n", fmt::join(members, ",\n"));
+}
+
+}  // namespace npuc::cli

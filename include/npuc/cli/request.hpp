@@ -1,0 +1,45 @@
+// A command line as plain data. `parse` is defined in parse.hpp.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace npuc::cli {
+
+inline constexpr std::string_view version = "0.1.0";
+
+enum class action : std::uint8_t { compile, verify, simulate, inspect, ops, reply };
+
+struct request {
+  cli::action action = action::compile;
+  std::string reply;  // the help or the version
+
+  std::string original, compiled;  // paths
+  std::string accelerator;         // empty: the default
+
+  std::vector<std::string> configs;
+  std::string system_config, memory_mode;
+  std::optional<std::int64_t> arena_cache_size;
+
+  std::string optimise = "Performance";
+  std::string output_dir = "output";
+  std::vector<std::string> ignored_operators;
+  int tolerance = 0;
+  std::string dump_ir;
+  bool verify = false, verify_passes = false, show_cpu_operations = false;
+
+  std::vector<std::string> inputs, outputs;
+  std::int64_t seed = 0;
+  int invocations = 3;
+
+  bool disassemble = false, json = false, markdown = false;
+};
+
+/// Takes the arguments after the program's name, and refuses those that make no sense.
+template <class Unused = void> request parse(std::span<char const* const> arguments);
+
+}  // namespace npuc::cli

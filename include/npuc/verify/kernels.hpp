@@ -1,0 +1,96 @@
+// What each source operator of a model computes: its core form if it has one, or else its own `evaluate`.
+//
+// An operator with neither, such as a custom one, can be given a stand-in: a pseudo-random function of its name and its
+// operands. With the same stand-in in an original and a compiled model, all that lies round it is still compared.
+#pragma once
+
+#include <npuc/framework/isolate.hpp>
+#include <npuc/tflite/file/builtin.hpp>
+#include <npuc/verify/samples.hpp>
+
+#include <map>
+#include <optional>
+#include <string>
+
+namespace npuc {
+
+/// Of a run of values. Unlike `std::hash`, it is the same on every host.
+inline std::uint64_t fingerprint(auto const& values, std::uint64_t hash = 0) {
+  for (auto const value : values) {
+    hash = (hash + static_cast<std::uint64_t>(value) + 0x9E3779B97F4A7C15) * 0xBF58476D1CE4E5B9;
+    hash ^= hash >> 31;
+  }
+  return hash;
+}
+
+enum class missing_kernel : std::uint8_t { refuse, stand_in };
+
+struct kernel_library {
+  source_tables source;
+  context where;
+  missing_kernel if_missing = missing_kernel::refuse;
+};
+
+/// Keeps each operator's state between calls.
+class source_kernels {
+public:
+  /// `graph` is what the operators were imported from. Both must outlive this.
+  source_kernels(tflite::subgraph const& graph, kernel_library const& library) : graph_(&graph), library_(&library) {}
+
+  std::vector<integers> operator()(node_ref op, frame& in) {
+    auto const [entry, is_new] = kernels_.try_emplace(op.origin());
+    kernel& chosen = entry->second;
+    try {
+      if (is_new) chosen.core.emplace(op, library_->source, library_->where);
+    } catch (refusal const& reason) {
+      chosen.obstacle = reason.what();
+    }
+    if (chosen.core) return (*chosen.core)(in.operands);
+    try {
+      if (!chosen.is_missing && op.info().evaluate != nullptr) return op.info().evaluate(op, in);
+    } catch (refusal const& reason) {
+      if (!is_new) throw;
+      chosen.obstacle = reason.what();
+    }
+    if (library_->if_missing == missing_kernel::refuse)
+      refuse("it runs on the CPU, and npuc has no kernel for it: {}", chosen.obstacle);
+    chosen.is_missing = true;
+    return stand_in(op, in);
+  }
+
+  /// How many operators of each name have had a stand-in.
+  [[nodiscard]] std::map<std::string, int> stand_ins() const {
+    std::map<std::string, int> counts;
+    for (auto const& [origin, each] : kernels_)
+      if (each.is_missing) ++counts[tflite::operator_name(graph_->operations[origin])];
+    return counts;
+  }
+
+private:
+  struct kernel {
+    std::optional<reference_kernel> core;
+    std::string obstacle;
+    bool is_missing = false;
+  };
+
+  [[nodiscard]] std::vector<integers> stand_in(node_ref op, frame const& in) const {
+    tflite::operation const& source = graph_->operations[op.origin()];
+    std::uint64_t seed = fingerprint(bytes_of(tflite::operator_name(source)));
+    for (std::size_t slot = 0; value const operand : op.operands()) {
+      integers const* const values = in.operands[slot++];
+      if (operand && op.type(operand).element != element_type::opaque) seed = fingerprint(*values, seed);
+    }
+    std::mt19937_64 random(seed);
+    std::vector<integers> results;
+    results.reserve(op.result_count());
+    for (int result = 0; int const tensor : source.outputs)
+      results.push_back(unpack(op.result_type(result++).element, sample(graph_->tensors[tensor], 1, random)));
+    return results;
+  }
+
+  tflite::subgraph const* graph_;
+  kernel_library const* library_;
+  std::map<int, kernel> kernels_;  // by source operator
+};
+
+}  // namespace npuc

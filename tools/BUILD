@@ -1,0 +1,19 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary")
+
+config_setting(
+    name = "dynamic",
+    define_values = {"npuc_link": "dynamic"},
+)
+
+# Linked statically, since loading the C++ library would take longer than compiling a small model.
+cc_binary(
+    name = "npuc",
+    srcs = ["npuc.cpp"],
+    copts = ["-std=c++20"],
+    linkopts = select({
+        ":dynamic": [],
+        "//conditions:default": ["-static"],
+    }),
+    visibility = ["//visibility:public"],
+    deps = ["//tools/units:command"],
+)

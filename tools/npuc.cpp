@@ -1,0 +1,5 @@
+#include "tools/units/command.hpp"
+
+#include <iostream>
+
+int main(int argc, char** argv) { return npuc::run_cli<npuc::toolchain>(argc, argv, std::cout, std::cerr); }

@@ -1,0 +1,11 @@
+#include <npuc/cli/commands.hpp>
+
+namespace npuc {
+
+#define NPUC_UNIT extern template
+#include "tools/units/verify.inc"
+
+extern template cli::request cli::parse<>(std::span<char const* const>);
+template int cli::run<void>(toolkit const&, std::span<char const* const>, std::ostream&, std::ostream&);
+
+}  // namespace npuc

@@ -1,0 +1,3 @@
+#include <npuc/cli/parse.hpp>
+
+template npuc::cli::request npuc::cli::parse<>(std::span<char const* const>);
