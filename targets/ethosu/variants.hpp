@@ -39,6 +39,7 @@ struct abilities {
   /// A sum over 16-bit inputs always takes the wide accumulators. Otherwise those hold only 15-bit multipliers.
   bool widens_16_bit_sums = true;
   bool has_fast_weights = false, has_sparse_weights = false;
+  bool takes_maps_as_weights = false, has_resize_unit = false;
   int longest_chain = 1;
 };
 
@@ -106,6 +107,8 @@ constexpr npu_config u85_row(std::string_view name, std::uint32_t word, extent m
                   .widens_16_bit_sums = false,
                   .has_fast_weights = true,
                   .has_sparse_weights = true,
+                  .takes_maps_as_weights = true,
+                  .has_resize_unit = true,
                   .longest_chain = 4},
           .default_system = "Ethos_U85_SYS_DRAM_Mid",
           .default_memory_mode = "Dedicated_Sram_384KB"};

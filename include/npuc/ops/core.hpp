@@ -3,8 +3,10 @@
 #pragma once
 
 #include <npuc/ops/elementwise.hpp>
+#include <npuc/ops/matrix_product.hpp>
 #include <npuc/ops/pad.hpp>
 #include <npuc/ops/pool.hpp>
+#include <npuc/ops/resize.hpp>
 #include <npuc/ops/scan.hpp>
 #include <npuc/ops/softmax.hpp>
 #include <npuc/ops/state.hpp>
@@ -16,7 +18,7 @@ namespace npuc::nn {
 /// Those that `bufferize` turns into addresses and loops, so that no target has to lower them.
 using structural_ops = list<builtin_ops, view, concat, scan, state_read, state_write>;
 
-using core_ops = list<view, concat, scan, state_read, state_write, conv, depthwise, matmul, pool, sum, binary, rescale,
-                      leading_zeros, table, squash, softmax>;
+using core_ops = list<view, concat, scan, state_read, state_write, conv, depthwise, matmul, matrix_product, pool,
+                      resize, sum, binary, rescale, leading_zeros, table, squash, softmax>;
 
 }  // namespace npuc::nn

@@ -52,6 +52,12 @@ struct pool {
   }
 };
 
+inline bool is_padded(op_ref<pool> const& op) {
+  shape const from = op.type(pool::input).shape;
+  shape const to = op.result_type().shape;
+  return op->y.is_padded(from[1], to[1]) || op->x.is_padded(from[2], to[2]);
+}
+
 /// [..., C] to [..., 1]: the scaled sum of each row, less its zero points.
 struct sum {
   static constexpr std::string_view name = "nn.sum";

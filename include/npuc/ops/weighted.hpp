@@ -64,7 +64,7 @@ inline std::vector<std::int32_t> less_zero(integers const& values, std::int32_t 
 }
 
 inline std::int64_t dot(std::int32_t const* a, std::int32_t const* b, std::int64_t count) {
-  return std::transform_reduce(a, a + count, b, std::int64_t{0});
+  return std::inner_product(a, a + count, b, std::int64_t{0});
 }
 
 inline integers finish_channels(node_ref op, accumulation const& sum, frame const& in, integers sums) {

@@ -6,6 +6,7 @@
 #include <npuc/tflite/file/read.hpp>
 #include <npuc/tflite/import.hpp>
 #include <npuc/tflite/ops/arithmetic.hpp>
+#include <npuc/tflite/ops/batch_matmul.hpp>
 #include <npuc/tflite/ops/concatenation.hpp>
 #include <npuc/tflite/ops/convolution.hpp>
 #include <npuc/tflite/ops/fully_connected.hpp>
@@ -14,10 +15,12 @@
 #include <npuc/tflite/ops/pool.hpp>
 #include <npuc/tflite/ops/quantize.hpp>
 #include <npuc/tflite/ops/reshape.hpp>
+#include <npuc/tflite/ops/resize.hpp>
 #include <npuc/tflite/ops/softmax.hpp>
 #include <npuc/tflite/ops/squash.hpp>
 #include <npuc/tflite/ops/strided_slice.hpp>
 #include <npuc/tflite/ops/transpose.hpp>
+#include <npuc/tflite/ops/transpose_conv.hpp>
 
 namespace npuc::tfl {
 
@@ -25,10 +28,14 @@ namespace npuc::tfl {
 using operators = list<
     // Weights and windows
     average_pool_2d,
+    batch_matmul,
     conv_2d,
     depthwise_conv_2d,
     fully_connected,
     max_pool_2d,
+    resize_bilinear,
+    resize_nearest_neighbor,
+    transpose_conv,
 
     // Elements
     add,

@@ -61,6 +61,16 @@ inline tensor_type type_of(tflite::tensor const& tensor) {
   return type;
 }
 
+/// Constants of four bits are widened to i8, as the reference kernels widen them.
+inline value widened_constant(builder& b, tflite::tensor tensor, byte_view packed) {
+  tensor.element = element_type::i8;
+  tensor_type const type = type_of(tensor);
+  bytes wide(type.count());
+  for (std::size_t at = 0; at < wide.size(); ++at)
+    wide[at] = static_cast<std::uint8_t>(((packed[at / 2] >> (at % 2 * 4) & 15) ^ 8) - 8);
+  return b.constant(type, blob(std::move(wide)));
+}
+
 class importer {
 public:
   importer(tflite::file const& file, reader_table const& readers)
@@ -106,6 +116,13 @@ private:
     return found;
   }
 
+  [[nodiscard]] bool is_int4_constant(std::int32_t index) const {
+    tflite::tensor const& tensor = main_.tensors[index];
+    return tflite::type_name(tensor) == "INT4" && !tensor.is_sparse && !tensor.is_variable && !values_[index] &&
+           tensor.shape.size() <= max_rank && tensor.size_bytes <= INT32_MAX / 2 &&
+           !file_.buffers[tensor.buffer].empty();
+  }
+
   value operand(std::int32_t index) {
     if (values_[index]) return values_[index];
     tflite::tensor const& tensor = main_.tensors[index];
@@ -115,6 +132,7 @@ private:
     byte_view const data = file_.buffers[tensor.buffer];
     if (data.empty() && tensor.size_bytes > 0)
       refuse("{} is read, but it has no data and nothing writes it first; export the model again", describe(index));
+    if (is_int4_constant(index)) return widened_constant(b_, tensor, data);
     return b_.constant(type, blob::borrow(is_representable(tensor) ? data.first(tensor.size_bytes) : data));
   }
 
@@ -132,7 +150,7 @@ private:
       for (std::int32_t const index : *tensors) {
         if (index < 0) continue;
         tflite::tensor const& tensor = main_.tensors[index];
-        if (!is_representable(tensor))
+        if (!is_representable(tensor) && (tensors == &op.outputs || !is_int4_constant(index)))
           return fmt::format("tensors must be dense integers, of rank {} at most and under 2 GiB, but {} ({}) is not",
                              max_rank, describe(index), tflite::type_of(tensor.type_code).name);
         if (tensor.size_bytes == 0 && (tensors == &op.outputs || values_[index] || index == op.inputs[0]))

@@ -2,12 +2,16 @@
 #pragma once
 
 #include <npuc/passes/legalize/expand_depth_multiplier.hpp>
+#include <npuc/passes/legalize/expand_padded_average.hpp>
+#include <npuc/passes/legalize/expand_resize.hpp>
 #include <npuc/passes/legalize/expand_softmax.hpp>
+#include <npuc/passes/legalize/fit_windows.hpp>
 #include <npuc/passes/optimize/absorb_padding.hpp>
 #include <npuc/passes/optimize/compose_views.hpp>
 #include <npuc/passes/optimize/merge_slices.hpp>
 #include <npuc/targets/ethosu/lower/activation.hpp>
 #include <npuc/targets/ethosu/lower/elementwise.hpp>
+#include <npuc/targets/ethosu/lower/matrix_product.hpp>
 #include <npuc/targets/ethosu/lower/wide.hpp>
 #include <npuc/targets/ethosu/lower/windowed.hpp>
 #include <npuc/targets/ethosu/support/limits.hpp>
@@ -16,16 +20,24 @@ namespace npuc::ethosu {
 
 // clang-format off
 using optimisations = list<
-    absorb_paddings<padding_fits::most>>;
+    absorb_paddings<convolution_limits::padding>>;
 
 using lowerings = list<
     finish_wide_results,
 
     expand_depth_multiplier,
+    expand_padded_average<pool_limits>,
+    fit_windows<nn::conv, convolution_limits>,
+    fit_windows<nn::depthwise, convolution_limits>,
+    fit_windows<nn::pool, pool_limits>,
     lower_weighted<nn::conv>,
     lower_weighted<nn::depthwise>,
     lower_weighted<nn::matmul>,
     lower_pool,
+    product_lowerings,
+    lower_resize,
+    resize_by_phases,
+    resize_by_elements,
 
     expand_softmax,
     centre_wide_sum,

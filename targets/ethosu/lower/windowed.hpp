@@ -42,17 +42,32 @@ struct lower_pool {
   }
 
   static value rewrite(op_ref<root> const& op, builder& b) {
-    shape const from = op.type(root::input).shape;
-    shape const to = op.result_type().shape;
     kernel_op made{.code = opcode::max_pool, .y = op->y, .x = op->x, .output = op->output};
     if (op->kind == nn::pooling::average) {
       // The NPU divides only when it pads.
-      bool const padded = op->y.is_padded(from[1], to[1]) || op->x.is_padded(from[2], to[2]);
+      bool const padded = nn::is_padded(op);
       made.code = padded ? opcode::average_pool : opcode::sum_pool;
       made.scale =
           padded ? nn::multiplier{.round = nn::rounding::natural} : reciprocal(std::int64_t{op->y.taps} * op->x.taps);
     }
     return b.add(made, {op[root::input]}, op.result_type());
+  }
+};
+
+struct lower_resize {
+  static constexpr std::string_view name = "lower-resize";
+  using root = nn::resize;
+  using emits = list<kernel_op>;
+
+  static bool match(op_ref<root> const& op, rule_site const& site) {
+    auto const fits = [](nn::sampling_axis const& along) {
+      return along.step > 0 && along.step < 16 * nn::sampling_axis::unit && along.offset < nn::sampling_axis::unit;
+    };
+    return site.context.config<npu_config>().can.has_resize_unit && fits(op->y) && fits(op->x);
+  }
+  static value rewrite(op_ref<root> const& op, builder& b) {
+    return b.add(kernel_op{.code = opcode::resize_bilinear, .resize_y = op->y, .resize_x = op->x}, {op[root::input]},
+                 op.result_type());
   }
 };
 

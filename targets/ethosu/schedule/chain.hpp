@@ -39,6 +39,7 @@ private:
   static bool hands_on(task const& from, task const& to, plan const& planned) {
     if (!from.op || !to.op || !from.op->is<kernel_op>() || !to.op->is<kernel_op>() || !is_elementwise(*to.op))
       return false;
+    if (is_resize(op_ref<kernel_op>(*from.op)->code)) return false;
     opcode const code = op_ref<kernel_op>(*to.op)->code;
     return (is_elementwise(code) || code == opcode::sum_pool) && std::ranges::count(to.inputs, from.outputs[0]) == 1 &&
            planned.buffers[from.outputs[0].buffer].role == buffer_role::internal;

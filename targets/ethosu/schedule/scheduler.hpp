@@ -144,7 +144,7 @@ private:
   kernel_cost cost_without(job trial, int left_out) {
     for (chunk_use const& use : std::vector(trial.chunks))
       locate(trial, use, use.fetchable == left_out || !may_fetch_ ? 0 : static_cast<int>(system_.sram_area()), 0);
-    return costs_.choose_blocks(trial, has_weights(trial.links[0].code));
+    return costs_.choose_blocks(trial, trial.links[0].weights[0].length > 0);
   }
 
   void add_costs(work_step& step, job const& of, double runs) {
@@ -168,7 +168,7 @@ private:
       else
         locate(of, use, 0, made_.fetchable_bytes[use.fetchable].offset);
     }
-    costs_.choose_blocks(of, has_weights(of.links[0].code));
+    costs_.choose_blocks(of, of.links[0].weights[0].length > 0);
   }
 
   compilation& job_;

@@ -3,8 +3,10 @@
 
 #include <npuc/base/arithmetic.hpp>
 #include <npuc/ir/plan.hpp>
+#include <npuc/targets/ethosu/cost/kernel.hpp>
 #include <npuc/targets/ethosu/ops/kernel.hpp>
 #include <npuc/targets/ethosu/schedule/geometry.hpp>
+#include <npuc/targets/ethosu/schedule/set_up.hpp>
 
 #include <span>
 #include <vector>
@@ -78,7 +80,7 @@ private:
                   .clamp_max = static_cast<std::int32_t>(std::min<std::int64_t>(op->output.max, highest(clamped)))});
     if (made_.links.size() == 1) {
       keeps_depth_ = !is_elementwise(node_ref(op));
-      slides_ = op->slides();
+      slides_ = op->slides() || op[kernel_op::matrix] || is_resize(op->code);
       input_depth_ = op.type(kernel_op::input).depth();
     }
     if (op->slides()) {
@@ -97,6 +99,8 @@ private:
     add_operand(&operation::ifm, first.first, from, first.second,
                 second.first && !second_is_scalar && is_scalar(first.first, plan_, config_));
     if (second.first) add_operand(&operation::ifm2, second.first, from, second.second, second_is_scalar);
+    if (op[kernel_op::matrix]) add_matrix(link.inputs[kernel_op::matrix.slot], op);
+    if (is_resize(op->code)) set_up_resize(made, op);
     if (made_.links.size() > 1 && made.code == opcode::sum_pool) {  // only the elementwise unit can follow in a chain
       made.code = opcode::add;
       made.ifm2 = {.where = storage::scalar, .type = from};
@@ -105,6 +109,16 @@ private:
       made.ofm = chained_map(made_.links.size() - 1, to, op->output.zero);
     else
       add_operand(&operation::ofm, link.outputs[0], to, op->output.zero);
+  }
+
+  void add_matrix(access const& place, op_ref<kernel_op> const& op) {
+    if (op->stream_ends.empty()) {
+      add_operand(&operation::ifm2, place, op.type(kernel_op::matrix).element, op->b.zero);
+      return;
+    }
+    buffer const& holder = plan_.buffers[place.buffer];
+    set_up_streams(made_.links.back(), op, static_cast<int>(holder.area), std::max<std::int64_t>(holder.offset, 0),
+                   config_);
   }
 
   /// How much an input needs to be the second one, which alone can be a scalar or broadcast.
@@ -222,6 +236,8 @@ private:
       return (outputs - 1) * along.stride + along.dilated() - along.pad_before - along.pad_after;
     };
     if (keeps_depth_) head.ifm.shape = {reached(head.y, size.h), reached(head.x, size.w), input_depth_};
+    if (is_resize(head.code)) head.ifm.shape = made_.links.front().ifm.shape;
+    if (weights_are_ifm2(head)) head.ifm2.shape = {1, size.c, input_depth_};
     if (!config_.can.takes_negative_strides) reverse_by_flag(made.links.back());
     for (mapped_operand const& operand : made.operands) fill_unused_strides(made.map(operand));
     return made;

@@ -14,41 +14,28 @@ namespace npuc::ethosu {
 /// Of a feature map's height, width and depth.
 inline constexpr int largest_extent = 65536;
 
-struct stride_fits {
-  static constexpr int most = 3;
-  static std::string text() { return fmt::format("strides must be at most {}", most); }
+/// What one operation can do. Rules bring other windows within these.
+template <int Height, int Area> struct window_limits {
+  static constexpr int stride = 3, dilation = 2, padding = 127, extent = largest_extent, height = Height, area = Area;
+  static constexpr int padded_average = 8;
+};
+using convolution_limits = window_limits<64, 4096>;
+using pool_limits = window_limits<256, 65536>;
+
+template <class Limits> struct taps_fit {
+  static std::string text() { return fmt::format("the window must have at most {} taps", Limits::area); }
   static finding holds(auto const& op) {
-    return require(std::max(op->y.stride, op->x.stride) <= most, "they are {}x{}", op->y.stride, op->x.stride);
+    return require(op->y.taps <= Limits::area / op->x.taps, "it has {}x{}", op->y.taps, op->x.taps);
   }
 };
 
-struct dilation_fits {
-  static constexpr int most = 2;
-  static std::string text() { return fmt::format("dilations must be at most {}", most); }
-  static finding holds(auto const& op) {
-    return require(std::max(op->y.dilation, op->x.dilation) <= most, "they are {}x{}", op->y.dilation, op->x.dilation);
-  }
-};
-
-template <int Height, int Area> struct window_fits {
+struct span_fits {
   static std::string text() {
-    return fmt::format("the dilated window must be at most {} high, and {} in area", Height, Area);
+    return fmt::format("the dilated window must span at most {} on each axis", largest_extent);
   }
   static finding holds(auto const& op) {
-    return require(op->y.dilated() <= Height && op->x.dilated() <= Area / op->y.dilated(), "it is {}x{}",
-                   op->y.dilated(), op->x.dilated());
-  }
-};
-
-struct padding_fits {
-  static constexpr int most = 127;
-  static std::string text() { return fmt::format("padding must be at most {} on each side", most); }
-  static finding holds(auto const& op) {
-    shape const from = op.type(op.graph().operand(op.id(), 0)).shape;
-    shape const to = op.result_type().shape;
-    auto const found =
-        std::max<std::int64_t>({op->y.pad, op->x.pad, op->y.overhang(from[1], to[1]), op->x.overhang(from[2], to[2])});
-    return require(found <= most, "it is {}", found);
+    return require(std::max(op->y.dilated(), op->x.dilated()) <= largest_extent, "it spans {}x{}", op->y.dilated(),
+                   op->x.dilated());
   }
 };
 
@@ -96,19 +83,27 @@ struct bias_fits {
 };
 
 struct average_fits {
-  static constexpr int most_padded = 8;
   static constexpr int most_of_i16 = 1 << 14;  // past this, no 31-bit multiplier divides every sum exactly
-  static std::string text() {
-    return fmt::format("an average must span at most {0}x{0} with padding, and at most {1} elements of i16",
-                       most_padded, most_of_i16);
-  }
+  static std::string text() { return fmt::format("an average must span at most {} elements of i16", most_of_i16); }
   static finding holds(op_ref<nn::pool> const& op) {
-    tensor_type const from = op.type(nn::pool::input);
-    shape const to = op.result_type().shape;
-    bool const padded = op->y.is_padded(from.shape[1], to[1]) || op->x.is_padded(from.shape[2], to[2]);
-    bool const fits = padded ? std::max(op->y.taps, op->x.taps) <= most_padded
-                             : from.element != element_type::i16 || op->y.taps * op->x.taps <= most_of_i16;
+    bool const fits = op.result_type().element != element_type::i16 || op->y.taps * op->x.taps <= most_of_i16;
     return require(op->kind != nn::pooling::average || fits, "it spans {}x{}", op->y.taps, op->x.taps);
+  }
+};
+
+struct matrix_fits {
+  static constexpr std::int64_t most_inputs = weight_sum_fits::most / 255;
+  static std::string text(context const& where) {
+    return where.config<npu_config>().can.takes_maps_as_weights
+               ? "with run-time weights and a bias, sums must fit 32 bits"
+               : fmt::format("run-time weights must have 8 bits, and at most {} for each output", most_inputs);
+  }
+  static finding holds(op_ref<nn::matrix_product> const& op, context const& where) {
+    tensor_type const matrix = op.type(nn::matrix_product::matrix);
+    bool const fits = where.config<npu_config>().can.takes_maps_as_weights
+                          ? !op[nn::matrix_product::bias] || nn::sums_in_32_bits(op)
+                          : size_bytes(matrix.element) == 1 && matrix.depth() <= most_inputs;
+    return require(fits, "each output has {} of {}", matrix.depth(), name_of(matrix.element));
   }
 };
 
@@ -126,13 +121,12 @@ struct zero_points_fit {
   }
 };
 
-using convolution_limits =
-    list<stride_fits, dilation_fits, window_fits<64, 4096>, padding_fits, extents_fit<3>, bias_fits>;
-
 using support =
-    list<supports<nn::conv, convolution_limits, weight_sum_fits>, supports<nn::depthwise, convolution_limits>,
+    list<supports<nn::conv, span_fits, extents_fit<3>, weight_sum_fits, bias_fits>,
+         supports<nn::depthwise, span_fits, taps_fit<convolution_limits>, extents_fit<3>, bias_fits>,
          supports<nn::matmul, extents_fit<1>, weight_sum_fits, bias_fits>,
-         supports<nn::pool, stride_fits, window_fits<256, 65536>, padding_fits, extents_fit<3>, average_fits>,
+         supports<nn::matrix_product, extents_fit<2>, matrix_fits>,
+         supports<nn::pool, taps_fit<pool_limits>, extents_fit<3>, average_fits>, supports<nn::resize, extents_fit<3>>,
          supports<nn::sum, extents_fit<1>>, supports<nn::rescale, zero_points_fit>>;
 
 }  // namespace npuc::ethosu
