@@ -56,6 +56,8 @@ def weights(x: Tensor, shape: Shape, axis: int = 0, per_channel: bool = False, g
     strength = random.uniform(0.6, 1.4, [size if at == axis else 1 for at, size in enumerate(shape)])
     spread = math.sqrt(math.prod(shape) / shape[axis] * np.mean(np.square(x.samples)))
     real = random.normal(0, gain / spread, shape) * strength
+    if x.format.element == np.uint8:
+        return x.graph.constant("weights", real, spanning(np.uint8, real.min(), real.max()))
     stored = FLOAT if x.format == FLOAT else symmetric(np.int8, real, axis if per_channel else None)
     return x.graph.constant("weights", real, stored)
 

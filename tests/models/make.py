@@ -2,7 +2,7 @@
 
     python -m tests.models.make
 
-NAME.tflite is a model. NAME.io, for npu_ and mixed_ models, holds three consecutive invocations from a fresh state:
+NAME.tflite is a model. NAME.io, for npu_, u85_ and mixed_ models, holds three consecutive invocations from a fresh state:
 for each, the bytes of every input and then of every output, in the model's order and with no padding.
 """
 
@@ -15,6 +15,7 @@ from .cpu_cases import cpu_cases
 from .npu_cases import npu_cases
 from .quantization import limits
 from .runtimes import Array
+from .window_cases import window_cases
 
 FOLDER = Path(__file__).parent
 _INVOCATIONS = 3
@@ -45,7 +46,7 @@ def files_of(case: Case) -> dict[str, bytes]:
         outputs = case.reference(file, inputs)
         for values in zip(*outputs, strict=True):
             check_varied(case, np.stack(values))
-        if case.name.startswith(("npu_", "mixed_")):
+        if case.name.startswith(("npu_", "u85_", "mixed_")):
             arrays = [array for given, got in zip(inputs, outputs, strict=True) for array in (*given, *got)]
             files[f"{case.name}.io"] = b"".join(array.tobytes() for array in arrays)
     return files
@@ -62,7 +63,7 @@ def replace_files(folder: Path, files: dict[str, bytes]) -> None:
 
 
 def main() -> None:
-    cases = [*npu_cases(), *cpu_cases()]
+    cases = [*npu_cases(), *window_cases(), *cpu_cases()]
     if len({case.name for case in cases}) != len(cases):
         raise AssertionError("two cases have the same name")
     replace_files(FOLDER, {name: data for case in cases for name, data in files_of(case).items()})
