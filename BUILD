@@ -2,6 +2,8 @@ load("@rules_cc//cc:defs.bzl", "cc_library")
 
 package(default_visibility = ["//visibility:public"])
 
+exports_files(["docs/operators.md"])
+
 # The layers, lowest first. Each sees only the headers of its deps.
 LAYERS = {
     "meta": ["//bazel:boost"],

@@ -65,6 +65,8 @@ MAY_STAY_ON_CPU = {
     "mixed_lstm_then_cpu": Counter(L2_NORMALIZATION=1),
     "mixed_metadata": Counter(L2_NORMALIZATION=1),
 }
+# Vela computes the multipliers of FULLY_CONNECTED in float32, which shows in about one invocation in a hundred.
+VELA_IS_A_STEP_OFF = {"mlperf_ad01_int8"}
 CYCLE_RATIO_FLOORS = {
     "u55": {"tflm_mnist_lstm_int8": 3, "tflm_micro_speech_lstm": 10, CNNS: 1 / 1.1},
     "u85": {"tflm_mnist_lstm_int8": 6, "tflm_micro_speech_lstm": 6, "mlperf_.*": 1 / 1.1},
@@ -205,7 +207,8 @@ def is_plainly_wrong(original: bytes, compiled: bytes) -> bool:
 
 def check_verify(model: Path, setup: Setup, bench: Bench) -> str | None:
     compiled = bench.compile(VELA, model, setup)
-    succeed(bench.npuc, "verify", model, compiled)
+    flags = ["--max-difference", "1"] if model.stem in VELA_IS_A_STEP_OFF else []
+    succeed(bench.npuc, "verify", model, compiled, *flags)
     original, sound = model.read_bytes(), compiled.read_bytes()
     corruptions = {"weight": with_a_wrong_weight}
     if yardstick.measure(compiled, setup).dmas:
@@ -215,7 +218,7 @@ def check_verify(model: Path, setup: Setup, bench: Bench) -> str | None:
         broken = next((file for file in candidates if is_plainly_wrong(original, file)), b"")
         require(broken, f"found no {what} whose corruption matters")
         compiled.write_bytes(broken)
-        require(run(bench.npuc, "verify", model, compiled).returncode, f"accepted a corrupted {what}")
+        require(run(bench.npuc, "verify", model, compiled, *flags).returncode, f"accepted a corrupted {what}")
     return None if "wait" in corruptions else "the stream has no DMA, so only a weight was corrupted"
 
 

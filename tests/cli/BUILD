@@ -2,6 +2,25 @@ load("//bazel:library.bzl", "npuc_test")
 
 npuc_test(
     name = "io_test",
-    srcs = ["io_test.cpp"],
+    srcs = [
+        "io_test.cpp",
+        "scratch_folder.hpp",
+    ],
     deps = ["//:cli/io"],
+)
+
+npuc_test(
+    name = "command_test",
+    srcs = [
+        "command_test.cpp",
+        "scratch_folder.hpp",
+    ],
+    data = [
+        "//:docs/operators.md",
+        "//tests/models",
+    ],
+    deps = [
+        "//tests/support",
+        "//tools/units:command",
+    ],
 )

@@ -1,3 +1,5 @@
+#include "tests/cli/scratch_folder.hpp"
+
 #include <npuc/cli/files.hpp>
 #include <npuc/cli/npy.hpp>
 #include <npuc/cli/vela_ini.hpp>
@@ -6,29 +8,13 @@
 
 #include <sys/stat.h>
 
-#include <cstdlib>
 #include <future>
 #include <numeric>
 
 namespace npuc::cli {
 namespace {
 
-namespace fs = std::filesystem;
 using namespace std::string_view_literals;
-
-struct scratch_folder {
-  fs::path path;
-
-  scratch_folder() {
-    std::string name = fs::temp_directory_path() / "npuc-XXXXXX";
-    REQUIRE(::mkdtemp(name.data()) != nullptr);
-    path = name;
-  }
-  ~scratch_folder() {
-    std::error_code ignored;
-    remove_all(path, ignored);
-  }
-};
 
 template <class T> void check_refused(result<T> const& outcome, std::string_view words) {
   REQUIRE_FALSE(outcome.has_value());

@@ -11,6 +11,8 @@
 #include <npuc/targets/ethosu/systems.hpp>
 #include <npuc/verify/compare.hpp>
 
+#include <boost/algorithm/string/predicate.hpp>
+
 #include <filesystem>
 #include <ostream>
 
@@ -18,7 +20,7 @@ namespace npuc::cli {
 namespace detail {
 
 /// So that the summary fits one screen.
-inline constexpr std::size_t most_fallback_lines = 12;
+inline constexpr std::size_t most_fallback_lines = 10, most_note_lines = 3;
 
 /// Runs `work`, and says of a refusal which file it is about.
 auto about_file(std::string_view path, auto const& work) {
@@ -84,20 +86,40 @@ inline std::string check_agreement(toolkit const& tools, tflite::file const& ori
            wrong->invocation + 1, wrong->output, name_of(main.outputs[wrong->output]), wrong->wrong_values,
            counted(wrong->values, "value"), wrong->largest_steps);
   }
-  std::string text =
-      row("Verified", fmt::format("bit-exact in simulation: {} over {}", counted(found.values, "output value"),
-                                  counted(found.invocations, "invocation")));
+  std::string const verdict = found.unequal_values == 0
+                                  ? "bit-exact in simulation:"
+                                  : fmt::format("within {} in simulation: unequal are {} of",
+                                                counted(settings.max_difference, "step"), found.unequal_values);
+  std::string text = row("Verified", fmt::format("{} {} over {}", verdict, counted(found.values, "output value"),
+                                                 counted(found.invocations, "invocation")));
+  if (settings.tolerance > 0)
+    text += row("", fmt::format("against a reference with the approximations of --tolerance {}", settings.tolerance));
   if (found.stand_ins.empty()) return text;
   return text + row("Not checked", counts_text(found.stand_ins) + ": no kernel, so both sides ran the same stand-in");
 }
 
+/// As in Vela, case does not matter.
+inline std::vector<std::string> operator_names(std::span<std::string const> typed, toolkit const& tools) {
+  std::vector<std::string> known(tflite::builtin_names.begin(), tflite::builtin_names.end()), names;
+  for (auto const& entry : tools.names_in_files) known.emplace_back(entry.second);
+  for (std::string const& name : typed) {
+    auto const found = std::ranges::find_if(known, [&](std::string const& each) { return boost::iequals(each, name); });
+    if (found == known.end())
+      refuse("--ignore-ops names the unknown operator '{}'; `npuc ops` lists those that the NPU can run", name);
+    names.push_back(*found);
+  }
+  return names;
+}
+
 /// `dump` receives the IR that was asked for.
-inline options options_for(request const& asked, accelerator const& npu, std::string& dump) {
+inline options options_for(toolkit const& tools, request const& asked, accelerator const& npu, std::string& dump) {
   if (asked.optimise != "Performance" && asked.optimise != "Size")
     refuse("--optimise is '{}'; choose Performance or Size", asked.optimise);
   options settings{.target = std::string(npu.target.name)};
   settings.optimise = asked.optimise == "Size" ? goal::size : goal::performance;
   settings.system = system_for(asked, npu);
+  settings.ignored_operators = operator_names(asked.ignored_operators, tools);
+  settings.tolerance = asked.tolerance;
   settings.verify_passes = asked.verify_passes;
   if (asked.dump_ir.empty()) return settings;
 
@@ -122,22 +144,24 @@ inline accelerator const& default_accelerator(toolkit const& tools) {
 inline void run_compile(toolkit const& tools, request const& asked, std::ostream& out) {
   accelerator const& npu = asked.accelerator.empty() ? default_accelerator(tools) : tools.named(asked.accelerator);
   std::string dump;
-  options const settings = options_for(asked, npu, dump);
+  options const settings = options_for(tools, asked, npu, dump);
   bytes const source = value_or_refuse(read_bytes(asked.original));
   result<compiled_model> outcome = tools.compile(source, settings);
   out << dump;
   compiled_model compiled = about_file(asked.original, [&] { return value_or_refuse(std::move(outcome)); });
 
-  tflite::file const model = tools.read(compiled.file);
+  tflite::file const original = tools.read(source), model = tools.read(compiled.file);
   report const summary{npu, compiled.system, measure(model, npu, compiled.system), compiled.file.size()};
   std::string text = summary_text(summary);
   text += fallbacks_text(compiled, asked.show_cpu_operations ? SIZE_MAX : most_fallback_lines);
-  if (asked.verify) text += check_agreement(tools, tools.read(source), model, {});
+  text += notes_text(compiled.notes, asked.show_cpu_operations ? SIZE_MAX : most_note_lines);
+  if (asked.verify)
+    text += check_agreement(tools, original, model, {.tolerance = compiled.notes.empty() ? 0 : asked.tolerance});
 
   std::filesystem::path const folder = asked.output_dir;
   std::string const name = std::filesystem::path(asked.original).stem().string();
   std::string const system = boost::replace_all_copy(compiled.system.system_name, "/", "_");
-  std::string const csv = summary_csv(summary, name, compiled.source_operators);
+  std::string const csv = summary_csv(summary, name, original);
   std::array const outputs{output{folder / fmt::format("{}_summary_{}.csv", name, system), {csv.begin(), csv.end()}},
                            output{folder / (name + "_vela.tflite"), std::move(compiled.file)}};
   write_outputs(outputs, asked.configs, asked.original);
@@ -146,7 +170,8 @@ inline void run_compile(toolkit const& tools, request const& asked, std::ostream
 
 inline void run_verify(toolkit const& tools, request const& asked, std::ostream& out) {
   model_file const original(asked.original, tools), compiled(asked.compiled, tools);
-  comparison_options settings{static_cast<std::uint64_t>(asked.seed), asked.invocations};
+  comparison_options settings{static_cast<std::uint64_t>(asked.seed), asked.invocations, asked.tolerance,
+                              asked.max_difference};
   if (!asked.inputs.empty()) settings.inputs = read_inputs(asked.inputs, original.model.subgraphs.front());
   out << check_agreement(tools, original.model, compiled.model, settings);
 }

@@ -1,10 +1,12 @@
 // The supported operators and their constraints, from the same tables that decide placement.
 //
 // A source operator has constraints of its own, and inherits the hardware's limits on every core operator that it can
-// become. Those limits are listed once, and operators that have the same constraints share an entry.
+// become. Those limits are listed once, as are the commonest sentences, and like operators share an entry.
 #pragma once
 
 #include <npuc/verify/toolkit.hpp>
+
+#include <boost/algorithm/string/replace.hpp>
 
 #include <algorithm>
 #include <map>
@@ -18,18 +20,25 @@ namespace detail {
 
 using name_set = std::set<std::string_view>;
 
+struct sentence {
+  std::string text;
+  name_set targets;  // those for which it holds
+
+  friend bool operator==(sentence const&, sentence const&) = default;
+};
+
 /// What is said of one operator, over all the targets.
 struct operator_entry {
-  std::vector<std::pair<std::string, name_set>> sentences;  // each with the targets for which it holds
-  name_set limited_by;                                      // core operators
+  std::vector<sentence> sentences;
+  name_set limited_by;  // core operators
 
+  void add(std::string text, std::string_view target) {
+    auto found = std::ranges::find(sentences, text, &sentence::text);
+    if (found == sentences.end()) found = sentences.insert(found, {std::move(text)});
+    found->targets.insert(target);
+  }
   void add(std::span<constraint_info const> constraints, context const& where, std::string_view target) {
-    for (constraint_info const& constraint : constraints) {
-      std::string text = constraint.text(where);
-      auto found = std::ranges::find_if(sentences, [&](auto const& known) { return known.first == text; });
-      if (found == sentences.end()) found = sentences.insert(found, {std::move(text), {}});
-      found->second.insert(target);
-    }
+    for (constraint_info const& constraint : constraints) add(constraint.text(where), target);
   }
   friend bool operator==(operator_entry const&, operator_entry const&) = default;
 };
@@ -58,23 +67,57 @@ inline std::string targets_text(name_set const& some, name_set const& all) {
   return fmt::format("{}", fmt::join(names, ", "));
 }
 
-inline std::string entries_text(operator_entries const& entries, name_set const& targets, bool markdown) {
-  std::string text;
-  std::string_view const bullet = markdown ? "- " : "  ";
-  for (auto const& [name, entry] : entries) {
-    std::vector<std::string_view> alike;
-    for (auto const& other : entries)
-      if (other.second == entry) alike.push_back(other.first);
-    if (alike.front() != name) continue;
-    text += fmt::format("\n{}{}\n{}", markdown ? "### " : "", fmt::join(alike, ", "), markdown ? "\n" : "");
-    for (auto const& [sentence, where] : entry.sentences)
-      text += fmt::format("{}{}{}\n", bullet, where == targets ? "" : "on " + targets_text(where, targets) + ": ",
-                          sentence);
-    if (!entry.limited_by.empty())
-      text += fmt::format("{}the hardware's limits on {}\n", bullet, fmt::join(entry.limited_by, ", "));
-  }
-  return text;
+/// Those that a sixth of the operators have. An entry's first sentence gives its types, so it is always spelt out.
+inline std::vector<sentence> common_sentences(operator_entries const& entries) {
+  std::vector<sentence> all, common;
+  for (auto const& [name, entry] : entries)
+    if (!entry.sentences.empty()) all.insert(all.end(), entry.sentences.begin() + 1, entry.sentences.end());
+  for (sentence const& each : all)
+    if (std::ranges::count(all, each) >= std::max<std::int64_t>(std::ssize(entries) / 6, 4) &&
+        std::ranges::count(common, each) == 0)
+      common.push_back(each);
+  return common;
 }
+
+struct page {
+  bool markdown = false;
+  name_set targets;
+  std::string text;
+
+  void heading(int level, std::string_view title) {
+    text += markdown ? fmt::format("\n{} {}\n\n", std::string(level, '#'), title)
+                     : fmt::format("\n{}{}\n", title, level < 3 ? ":" : "");
+  }
+  void item(std::string_view marker, sentence const& said) {
+    std::string const scope =
+        said.targets == targets ? "" : fmt::format("on {}: ", targets_text(said.targets, targets));
+    text += fmt::format("{}{} {}{}\n", markdown ? "" : "  ", marker, scope, said.text);
+  }
+
+  void entry(operator_entry const& of, std::span<sentence const> common) {
+    std::set<std::ptrdiff_t> numbers;
+    for (sentence const& each : of.sentences) {
+      if (auto const found = std::ranges::find(common, each); found != common.end() && each != of.sentences.front())
+        numbers.insert(found - common.begin() + 1);
+      else
+        item("-", each);
+    }
+    if (!numbers.empty()) item("-", {fmt::format("common constraints: {}", fmt::join(numbers, ", ")), targets});
+    if (!of.limited_by.empty())
+      item("-", {fmt::format("hardware limits: {}", fmt::join(of.limited_by, ", ")), targets});
+  }
+
+  void entries(operator_entries const& all, std::span<sentence const> common) {
+    for (auto const& [name, each] : all) {
+      std::vector<std::string_view> alike;
+      for (auto const& other : all)
+        if (other.second == each) alike.push_back(other.first);
+      if (alike.front() != name) continue;
+      heading(3, fmt::to_string(fmt::join(alike, ", ")));
+      entry(each, common);
+    }
+  }
+};
 
 }  // namespace detail
 
@@ -86,26 +129,34 @@ inline std::string operator_list(toolkit const& tools, std::span<accelerator con
     target_tables const tables = npu.target.tables();
     context const where = npu.default_context();
     for (op_info const* const op : tables.source.ops) {
-      detail::operator_entry& entry = sources[tools.builtin_names.at(op->name)];
+      detail::operator_entry& entry = sources[tools.names_in_files.at(op->name)];
       for (op_info const* const made : detail::descendants_of(op, tables)) {
         entry.add(tables.source.support.of(made), where, npu.target.name);
         if (tables.support.of(made).empty()) continue;
         entry.limited_by.insert(made->name);
         cores[made->name].add(tables.support.of(made), where, npu.target.name);
       }
+      if (tables.source.error_steps.is_declared_by(op))
+        entry.add("where it cannot be exact, its error must be within `--tolerance`", npu.target.name);
     }
   }
   std::string const covered =
       npus.size() == 1 ? std::string(npus[0].target.name) : detail::targets_text(targets, targets);
-  std::string text = markdown ? "# Supported operators\n\nThis page is the output of `npuc ops --markdown`.\n\n" : "";
-  text += fmt::format("On {}, an operator runs on the NPU if it is listed here and meets its constraints.\n"
-                      "Any other stays on the CPU, and the compiler's summary says why.\n",
-                      covered);
-  text += markdown ? "\n## Operators\n" : "";
-  text += detail::entries_text(sources, targets, markdown);
-  text += markdown ? "\n## The hardware's limits\n" : "";
-  text += "\nEach operator above is built from core operators. A limit applies where it needs that core operator.\n";
-  return text + detail::entries_text(cores, targets, markdown);
+  detail::page out{markdown, targets};
+  if (markdown) out.text = "# Supported operators\n\nThis page is the output of `npuc ops --markdown`.\n\n";
+  out.text += fmt::format("The list covers {}.\n"
+                          "An operator runs on the NPU if it is listed here and meets its constraints.\n"
+                          "It is built from core operators, and meets the hardware limits of those that it needs.\n"
+                          "Any other operator stays on the CPU, and the compiler's summary says why.\n",
+                          covered);
+  std::vector<detail::sentence> const common = detail::common_sentences(sources);
+  out.heading(2, "Common constraints");
+  for (int number = 1; detail::sentence const& each : common) out.item(fmt::format("{}.", number++), each);
+  out.heading(2, "Operators");
+  out.entries(sources, common);
+  out.heading(2, "Hardware limits");
+  out.entries(cores, {});
+  return boost::replace_all_copy(out.text, "\n\n\n", "\n\n");
 }
 
 }  // namespace npuc::cli

@@ -55,7 +55,11 @@ inline void add_compile_flags(CLI::App& app, request& into) {
   add_text(app, "--optimise", "GOAL", into.optimise, "Performance (the default) or Size");
   add_number(app, "--arena-cache-size", into.arena_cache_size, 0, "The most SRAM to use, in bytes");
   add_text(app, "--output-dir", "FOLDER", into.output_dir, "Where NAME_vela.tflite goes (default: output)");
-  app.add_flag("--show-cpu-operations", into.show_cpu_operations, "List the CPU operators, however many there are");
+  add_list(app, "--ignore-ops", "OP[,OP...]", into.ignored_operators, "Leave these kinds of operator on the CPU")
+      ->allow_extra_args(false)
+      ->delimiter(',');
+  add_number(app, "--tolerance", into.tolerance, 0, "Let an operator on the NPU be wrong by N steps (default: 0)");
+  app.add_flag("--show-cpu-operations", into.show_cpu_operations, "List CPU operators and inexact ones, however many");
   app.add_flag("--verify", into.verify, "Simulate the result, and write it only if it agrees with the original");
   app.add_flag("--verify-passes", into.verify_passes, "Check the IR after each pass");
   add_text(app, "--dump-ir", "PASS", into.dump_ir, "Print the IR after this pass");
@@ -66,6 +70,8 @@ inline void add_verify_flags(CLI::App& app, request& into) {
   add_text(app, "ORIGINAL", "", into.original, "The .tflite file that was compiled")->required();
   add_text(app, "COMPILED", "", into.compiled, "npuc's output, or Vela's")->required();
   add_number(app, "--seed", into.seed, 0, "Chooses the inputs (default: 0)");
+  add_number(app, "--tolerance", into.tolerance, 0, "The --tolerance with which npuc compiled it (default: 0)");
+  add_number(app, "--max-difference", into.max_difference, 0, "Accept outputs that are wrong by N steps (default: 0)");
   CLI::Option* const count = add_number(app, "--invocations", into.invocations, 1, "How many to compare (default: 3)");
   add_list(app, "--input", "FILE", into.inputs, "A .npy or raw file for each input, in place of seeded values")
       ->excludes(count);

@@ -49,6 +49,10 @@ inline std::string summary_text(report const& of) {
                                      counted(figures.streams->dmas, "DMA"), counted(figures.npu_islands, "island")));
 }
 
+inline std::string rest_text(std::size_t unlisted) {
+  return unlisted == 0 ? "" : fmt::format("  and {} more; --show-cpu-operations lists them\n", unlisted);
+}
+
 /// Operators of one kind with one reason share a line.
 inline std::string fallbacks_text(compiled_model const& compiled, std::size_t most_lines) {
   std::vector<std::pair<fallback const*, int>> groups;
@@ -66,8 +70,14 @@ inline std::string fallbacks_text(compiled_model const& compiled, std::size_t mo
                         count > 1 ? fmt::format(" and {} more", count - 1) : "", first->reason);
     unlisted -= count;
   }
-  if (unlisted > 0) text += fmt::format("  and {} more; --show-cpu-operations lists them\n", unlisted);
-  return text;
+  return text + rest_text(unlisted);
+}
+
+inline std::string notes_text(std::span<std::string const> notes, std::size_t most_lines) {
+  if (notes.empty()) return {};
+  std::span const listed = notes.first(std::min(notes.size(), most_lines));
+  return row("Not exact", counted(std::ssize(notes), "operator")) + fmt::format("  {}\n", fmt::join(listed, "\n  ")) +
+         rest_text(notes.size() - listed.size());
 }
 
 /// Names from a file need not be UTF-8, so each byte outside ASCII is escaped by itself.

@@ -34,7 +34,7 @@ struct request {
 
   std::vector<std::string> inputs, outputs;
   std::int64_t seed = 0;
-  int invocations = 3;
+  int invocations = 3, max_difference = 0;
 
   bool disassemble = false, json = false, markdown = false;
 };

@@ -88,9 +88,6 @@ inline compiled_model compile_source(std::function<source_model()> const& import
   memory_system const system = settings.system ? *settings.system : target.default_system();
   auto const compile_for = [&](goal optimise) -> compiled_model {
     source_model source = import();
-    if (std::ranges::count(source.operator_names, target.runtime_operator) != 0)
-      refuse("the model is already compiled: it holds an {} operator; give the original instead",
-             target.runtime_operator);
     compilation job{tables,
                     settings,
                     {target.config, system, optimise, settings.tolerance},
@@ -143,6 +140,9 @@ template <class Toolchain> result<compiled_model> compile(byte_view file, option
   return attempt([&] {
     target_description const target = find_target(targets_of<Toolchain>(), settings.target);
     auto const source = front_end::read(file);
+    if (front_end::has_custom_operator(source, target.runtime_operator))
+      refuse("the model is already compiled: it holds an {} operator; give the original instead",
+             target.runtime_operator);
     compiled_model compiled = detail::compile_source([&] { return front_end::import(source); }, target, settings);
     compiled.file = front_end::write(source, compiled.program, compiled.system);
     return compiled;

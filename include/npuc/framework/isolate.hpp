@@ -40,8 +40,9 @@ inline model isolate_as_core(node_ref op, source_tables const& source, context c
 /// Computes what a source operator gives, by way of its core form. It keeps the operator's state between calls.
 class reference_kernel {
 public:
-  reference_kernel(node_ref op, source_tables const& source, context const& where)
-      : core_(std::make_unique<model>(isolate_as_core(op, source, exact(where)))), evaluator_(*core_) {
+  /// It is exact, whatever the context tolerates, unless it is given a `tolerance` of its own.
+  reference_kernel(node_ref op, source_tables const& source, context const& where, int tolerance = 0)
+      : core_(std::make_unique<model>(isolate_as_core(op, source, tolerating(tolerance, where)))), evaluator_(*core_) {
     for (int slot = 0; value const operand : op.operands()) {
       if (operand && !is_leaf({op.graph(), operand.node})) argument_slots_.push_back(slot);
       ++slot;
@@ -57,8 +58,8 @@ public:
   }
 
 private:
-  static context exact(context where) {
-    where.tolerance = 0;
+  static context tolerating(int steps, context where) {
+    where.tolerance = steps;
     return where;
   }
 

@@ -60,6 +60,8 @@ template <class Answer> class source_query {
 public:
   void add(op_info const* op, std::optional<Answer> (*ask)(node_ref)) { by_op_.emplace(op, ask); }
 
+  [[nodiscard]] bool is_declared_by(op_info const* op) const { return by_op_.contains(op); }
+
   std::optional<Answer> operator()(node_ref op) const {
     auto const found = by_op_.find(&op.info());
     return found == by_op_.end() ? std::nullopt : found->second(op);

@@ -72,6 +72,12 @@ inline constexpr char const* memory_mode_note = "memory_mode";
 template <class = void> struct container {
   static tflite::file read(byte_view data);
   static bytes write(tflite::file const& source, program const& compiled, memory_system const& system);
+
+  static bool has_custom_operator(tflite::file const& source, std::string_view code) {
+    return std::ranges::any_of(source.subgraphs, [&](tflite::subgraph const& graph) {
+      return std::ranges::count(graph.operations, code, &tflite::operation::custom_code) != 0;
+    });
+  }
 };
 
 template <class Unused> tflite::file container<Unused>::read(byte_view data) {

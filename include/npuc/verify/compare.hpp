@@ -16,7 +16,11 @@ using tensor_series = std::vector<std::vector<bytes>>;
 struct comparison_options {
   std::uint64_t seed = 0;
   int invocations = 3;
-  tensor_series inputs;  // if there are any, they take the place of the seeded invocations
+  /// What the model was compiled with. Errors grow from layer to layer, so the reference makes the same approximations,
+  /// and the outputs must still be equal.
+  int tolerance = 0;
+  int max_difference = 0;  // in steps, of each output value
+  tensor_series inputs;    // if there are any, they take the place of the seeded invocations
 };
 
 struct difference {
@@ -28,9 +32,9 @@ struct difference {
 
 struct comparison {
   int invocations = 0;
-  std::int64_t values = 0;                     // that agree
+  std::int64_t values = 0, unequal_values = 0;
   std::map<std::string, int> stand_ins;        // the operators without a kernel, counted by name
-  std::optional<npuc::difference> difference;  // the first
+  std::optional<npuc::difference> difference;  // the first that is too large
 };
 
 namespace detail {
@@ -85,7 +89,8 @@ inline comparison compare_files(toolkit const& tools, tflite::file const& origin
     refuse("the original is already compiled: it holds an NPU operator; give the original first");
   accelerator const& npu = accelerator_for(compiled, tools);
   check_same_interface(main, compiled.subgraphs.front());
-  kernel_library const library{npu.target.tables().source, npu.default_context(), missing_kernel::stand_in};
+  kernel_library const library{npu.target.tables().source, npu.default_context(), missing_kernel::stand_in,
+                               settings.tolerance};
   auto const start = [&] {
     return model_pair{{original, tools, library}, {compiled, tools, npu, library, settings.seed}};
   };
@@ -105,8 +110,9 @@ inline comparison compare_files(toolkit const& tools, tflite::file const& origin
       difference here = difference_of(main.tensors[main.outputs[output]].element, expected[output], actual[output]);
       here.invocation = turn;
       here.output = output;
-      found.values += here.values - here.wrong_values;
-      if (here.wrong_values != 0) found.difference = here;
+      found.values += here.values;
+      found.unequal_values += here.wrong_values;
+      if (std::cmp_greater(here.largest_steps, settings.max_difference)) found.difference = here;
     }
   }
   found.stand_ins = models.reference.kernels().stand_ins();

@@ -29,6 +29,7 @@ struct kernel_library {
   source_tables source;
   context where;
   missing_kernel if_missing = missing_kernel::refuse;
+  int tolerance = 0;  // an operator takes its approximate form if that is wrong by at most this many steps
 };
 
 /// Keeps each operator's state between calls.
@@ -41,7 +42,7 @@ public:
     auto const [entry, is_new] = kernels_.try_emplace(op.origin());
     kernel& chosen = entry->second;
     try {
-      if (is_new) chosen.core.emplace(op, library_->source, library_->where);
+      if (is_new) chosen.core.emplace(op, library_->source, library_->where, library_->tolerance);
     } catch (refusal const& reason) {
       chosen.obstacle = reason.what();
     }

@@ -69,15 +69,22 @@ inline std::int64_t arena_bytes_of(tflite::file const& model, std::set<int> cons
 
 }  // namespace detail
 
+/// The bytes of all constants. A buffer that several tensors share counts once.
+inline std::int64_t tensor_data_bytes(tflite::file const& model) {
+  std::vector<std::int64_t> sizes(model.buffers.size());
+  for (tflite::subgraph const& graph : model.subgraphs)
+    for (tflite::tensor const& tensor : graph.tensors) sizes[tensor.buffer] = std::ssize(model.buffers[tensor.buffer]);
+  return std::reduce(sizes.begin(), sizes.end());
+}
+
 /// Refuses a stream that cannot be decoded. Whether it is legal, only the simulator says.
 inline measurement measure(tflite::file const& compiled, accelerator const& npu, memory_system const& system) {
   constexpr std::size_t fast_scratch_slot = 3;
   measurement found{stream_figures{}};
-  std::set<std::uint32_t> payloads, constants;
+  std::set<std::uint32_t> payloads;
   std::set<int> cache_tensors;
   for (tflite::subgraph const& graph : compiled.subgraphs) {
     bool const is_main = &graph == compiled.subgraphs.data();
-    for (tflite::tensor const& tensor : graph.tensors) constants.insert(tensor.buffer);
     for (tflite::operation const& op : graph.operations) {
       if (!npu.runs(op)) {
         ++found.cpu_operators[tflite::operator_name(op)];
@@ -94,8 +101,8 @@ inline measurement measure(tflite::file const& compiled, accelerator const& npu,
     }
   }
   if (found.streams) found.streams->cycles += handover_cycles * std::max(found.npu_islands - 1, 0);
-  for (std::uint32_t const buffer : constants)
-    (payloads.contains(buffer) ? found.stream_bytes : found.constant_bytes) += std::ssize(compiled.buffers[buffer]);
+  for (std::uint32_t const buffer : payloads) found.stream_bytes += std::ssize(compiled.buffers[buffer]);
+  found.constant_bytes = tensor_data_bytes(compiled) - found.stream_bytes;
   found.arena_bytes = detail::arena_bytes_of(compiled, cache_tensors);
   found.sram_bytes = system.has_cache() ? found.cache_bytes : found.arena_bytes;
   return found;

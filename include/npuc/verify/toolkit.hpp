@@ -5,6 +5,7 @@
 #include <npuc/framework/compile.hpp>
 #include <npuc/targets/ethosu/sim/runner.hpp>
 #include <npuc/tflite/file/builtin.hpp>
+#include <npuc/verify/stream_figures.hpp>
 
 #include <algorithm>
 #include <map>
@@ -13,12 +14,6 @@
 #include <vector>
 
 namespace npuc {
-
-/// What command streams do in one invocation.
-struct stream_figures {
-  double cycles = 0;
-  std::int64_t kernel_operations = 0, dmas = 0, external_read_bytes = 0;
-};
 
 struct stream_reader {
   std::string (*disassemble)(std::span<std::uint32_t const> words);
@@ -44,7 +39,7 @@ struct accelerator {
 
 struct toolkit {
   std::vector<accelerator> accelerators;
-  std::map<std::string_view, std::string_view> builtin_names;  // by a source operator's own name
+  std::map<std::string_view, std::string_view> names_in_files;  // by a source operator's name in the IR
   result<compiled_model> (*compile)(byte_view, options const&);
   tflite::file (*read)(byte_view);
   source_model (*import)(tflite::file const&);

@@ -18,12 +18,19 @@ struct stream_estimate {
   double cycles = 0;
   int kernel_operations = 0, dmas = 0;   // each link of a chain is an operation
   std::int64_t external_read_bytes = 0;  // with the commands themselves
+  double kernel_cycles = 0;              // the sum of the kernels' work
+  by_memory<double> busy_cycles{};
 };
 
 template <class Timing> stream_estimate estimate_stream(std::span<command const> commands, platform const& on) {
   stream_estimate estimate;
   timeline line(on);
   double external_bytes = 0;
+  auto const count = [&](activity const& cost) {
+    external_bytes += cost.external_read_bytes;
+    estimate.busy_cycles[0] += cost.sram_busy;
+    estimate.busy_cycles[1] += cost.external_busy;
+  };
   for (command const& each : commands) {
     std::size_t const words = each.end_word - each.word;
     line.read_words(words);
@@ -31,12 +38,13 @@ template <class Timing> stream_estimate estimate_stream(std::span<command const>
     if (auto const* const chain = std::get_if<kernel>(&each.action)) {
       kernel_cost const cost = cost_of<Timing>(chain->links, on);
       line.issue(cost, chain->links.back().block_dependency);
-      external_bytes += cost.external_read_bytes;
+      count(cost);
+      estimate.kernel_cycles += cost.work;
       estimate.kernel_operations += static_cast<int>(chain->links.size());
     } else if (auto const* const dma = std::get_if<transfer>(&each.action)) {
       dma_cost const cost = cost_of(*dma, on);
       line.issue(cost);
-      external_bytes += cost.external_read_bytes;
+      count(cost);
       ++estimate.dmas;
     } else if (auto const* const stall = std::get_if<wait>(&each.action)) {
       line.wait_for(stall->on, stall->unfinished);

@@ -1,0 +1,367 @@
+// The command as its users see it: arguments in; text, files and an exit status out.
+#include "tests/cli/scratch_folder.hpp"
+#include "tests/support/fixture.hpp"
+#include "tools/units/command.hpp"
+
+#include <npuc/cli/npy.hpp>
+
+#include <boost/algorithm/string/split.hpp>
+#include <boost/property_tree/json_parser.hpp>
+
+#include <sstream>
+
+namespace npuc::cli {
+namespace {
+
+using arguments = std::vector<std::string>;
+
+std::string model_path(std::string const& name) { return "tests/models/" + name + ".tflite"; }
+std::string vela_path(std::string const& name) { return model_path("vela/" + name); }
+std::string original_of(std::string const& vela_name) { return vela_name.substr(0, vela_name.find('.')); }
+
+std::string read_text(fs::path const& path) {
+  bytes const data = test::read(path);
+  return {data.begin(), data.end()};
+}
+
+void check_has(std::string const& text, std::string_view part) {
+  CHECK_MESSAGE(text.find(part) != std::string::npos, "expected '", part, "' in: ", text);
+}
+
+struct outcome {
+  int status = 0;
+  std::string out, err;
+};
+
+template <class Toolchain = toolchain> outcome call(arguments const& words) {
+  std::vector<char const*> argv{"npuc"};
+  for (std::string const& word : words) argv.push_back(word.c_str());
+  std::ostringstream out, err;
+  int const status = run_cli<Toolchain>(static_cast<int>(argv.size()), argv.data(), out, err);
+  return {status, out.str(), err.str()};
+}
+
+template <class Toolchain = toolchain> std::string succeed(arguments const& words) {
+  outcome const done = call<Toolchain>(words);
+  REQUIRE_MESSAGE(done.status == 0, done.err);
+  CHECK(done.err.empty());
+  return done.out;
+}
+
+void check_refused(arguments const& words, std::string_view part) {
+  outcome const done = call(words);
+  CHECK(done.status == 1);
+  CHECK(done.out.empty());
+  CHECK(std::ranges::count(done.err, '\n') == 1);
+  check_has(done.err, part);
+}
+
+boost::property_tree::ptree inspect(arguments words) {
+  words.insert(words.begin(), {"inspect", "--json"});
+  std::istringstream text(succeed(words));
+  boost::property_tree::ptree figures;
+  read_json(text, figures);
+  return figures;
+}
+
+/// The bytes of a constant operand of an operator, within the file.
+std::span<std::uint8_t> operand(bytes& data, std::size_t op, std::size_t slot) {
+  tflite::file const file = tfl::front_end::read(data);
+  tflite::subgraph const& main = file.subgraphs.front();
+  byte_view const view = file.buffers[main.tensors[main.operations[op].inputs[slot]].buffer];
+  return std::span(data).subspan(view.data() - data.data(), view.size());
+}
+
+struct workplace : scratch_folder {
+  [[nodiscard]] std::string put(std::string const& name, byte_view data) const {
+    value_or_refuse(write_bytes(path / name, data));
+    return path / name;
+  }
+  [[nodiscard]] std::string output(std::string const& name) const { return path / "out" / (name + "_vela.tflite"); }
+  [[nodiscard]] arguments compiling(std::string const& model, arguments flags = {}) const {
+    flags.insert(flags.end(), {model, "--output-dir", path / "out"});
+    return flags;
+  }
+  /// Returns the summary.
+  std::string compile(std::string const& name, arguments const& flags = {}) const {
+    return succeed(compiling(model_path(name), flags));
+  }
+};
+
+TEST_CASE_FIXTURE(workplace, "compiling writes what the library gives, under Vela's name") {
+  std::string const name = "npu_residual_cnn_i8";
+  bytes const source = test::read(model_path(name));
+  auto const library = [&](options const& settings) {
+    return value_or_refuse(npuc::compile<toolchain>(source, settings)).file;
+  };
+
+  std::string const summary = compile(name, {"--verify", "--verify-passes"});
+  for (auto const* const part : {"ethos-u55-256 at 500 MHz", "Ethos_U55_High_End_Embedded, Shared_Sram", "SRAM",
+                                 "Flash", "cycles (estimated)", "0 of 12 operators", "bit-exact"})
+    check_has(summary, part);
+  CHECK(test::read(output(name)) == library({}));
+
+  compile(name, {"--accelerator-config=ethos-u55-32", "--accelerator-config", "ethos-u65-256", "--optimise", "Size",
+                 "--memory-mode", "Sram_Only", "--config", "Arm/vela.ini"});
+  CHECK(test::read(output(name)) == library(test::setup(ethosu::u55_rows[4], "Sram_Only", goal::size)));
+}
+
+TEST_CASE_FIXTURE(workplace, "several configuration files combine, and --arena-cache-size overrides them") {
+  using namespace std::string_view_literals;
+  std::string const board =
+      put("a.ini", bytes_of("[System_Config.Board]\ninherit=System_Config.Ethos_U65_High_End\ncore_clock=123e6\n"sv));
+  std::string const mode = put("b.ini", bytes_of("[Memory_Mode.Big]\ninherit=Memory_Mode.Dedicated_Sram_512KB\n"sv));
+  std::string const name = "npu_heavy_cnn_i8";
+  check_has(compile(name, {"--accelerator-config", "ethos-u65-256", "--system-config", "Board", "--memory-mode", "Big",
+                           "--arena-cache-size", "08000", "--config", board, "--config", mode}),
+            "at 123 MHz");
+  CHECK(exists(path / "out" / (name + "_summary_Board.csv")));
+  CHECK(inspect({output(name), "--config", board, "--config", mode}).get<int>("sram_bytes") <= 8000);
+  check_refused({"inspect", output(name)}, "define it in a --config file");
+}
+
+TEST_CASE_FIXTURE(workplace, "the summary CSV has Vela's columns, and names stay text") {
+  succeed(compiling(put("=a,\"b.tflite", test::read(model_path("npu_dense_i8")))));
+  std::string text = read_text(path / "out" / "=a,\"b_summary_Ethos_U55_High_End_Embedded.csv");
+  std::string const quoted = R"("'=a,""b")";
+  text.replace(text.find(quoted), quoted.size(), "name");
+  arguments cells;
+  boost::split(cells, text, [](char c) { return c == ',' || c == '\r' || c == '\n'; }, boost::token_compress_on);
+  constexpr std::size_t columns = 52;
+  REQUIRE(cells.size() == 2 * columns + 1);
+  auto const cell = [&](std::string const& column) {
+    return cells.at(std::ranges::find(cells, column) - cells.begin() + columns);
+  };
+  CHECK(cell("network") == "name");
+  CHECK(cell("accelerator_configuration") == "Ethos_U55_256");
+  CHECK(cell("weights_storage_area") == "Off-chip Flash");
+  CHECK(cell("off_chip_flash_bandwidth") == "0.46566128730773926");
+  CHECK(std::stod(cell("inference_time")) * 500e6 == doctest::Approx(std::stod(cell("cycles_total"))).epsilon(0.01));
+
+  test::fixture const dense("npu_dense_i8");
+  tflite::subgraph const& main = dense.file.subgraphs.front();
+  CHECK(std::stol(cell("nn_macs")) == main.tensors[main.operations[0].inputs[1]].size_bytes);
+  CHECK(std::stoul(cell("sram_feature_map_write_bytes")) == dense.outputs[0][0].size());
+}
+
+TEST_CASE_FIXTURE(workplace, "the summary gives each CPU operator once, with its reason") {
+  std::string const summary = compile("cpu_custom", {"--verify"});
+  check_has(summary, "1 of 2 operators\n  AcmeShuffle (operator 0): it is a custom operator\n");
+  check_has(summary, "1 AcmeShuffle: no kernel, so both sides ran the same stand-in");
+}
+
+TEST_CASE_FIXTURE(workplace, "--dump-ir prints the model, or the plan once there is one") {
+  check_has(compile("npu_dense_i8", {"--dump-ir", "legalize"}), "nn.matmul");
+  check_has(compile("npu_dense_i8", {"--dump-ir", "allocate"}), " at arena+");
+}
+
+TEST_CASE_FIXTURE(workplace, "a refusal is one line, and leaves no file") {
+  std::string const good = model_path("npu_dense_i8");
+  bytes const data = test::read(good);
+  check_refused(compiling(path / "no\nne.tflite"), "No such file");
+  check_refused(compiling(put("empty.tflite", {})), "is empty");
+  check_refused(compiling(put("half.tflite", std::span(data).first(data.size() / 2))), "truncated");
+  check_refused(compiling(model_path("float_model")), "quantise the model");
+  check_refused(compiling(vela_path("npu_tanh_i16.ethos-u55-128")), "already compiled");
+  for (auto const& [flag, value, part] : std::initializer_list<std::array<char const*, 3>>{
+           {"--accelerator-config", "ethos-u56", "choose one of ethos-u55-32, "},
+           {"--system-config", "Ethos_U55_High_End_Embeded", "did you mean Ethos_U55_High_End_Embedded?"},
+           {"--memory-mode", "Fast", "unknown memory mode 'Fast'"},
+           {"--config", "none.ini", "cannot read 'none.ini'"},
+           {"--optimise", "Speed", "choose Performance or Size"},
+           {"--arena-cache-size", "4k", "expected a whole number"},
+           {"--arena-cache-size", "16", "SRAM"},
+           {"--tolerance", "-1", "expected a whole number from 0"},
+           {"--ignore-ops", "CONV", "unknown operator 'CONV'"},
+           {"--dump-ir", "parse", "choose one of place, "},
+           {"--colour", "red", "see npuc --help"}})
+    check_refused(compiling(good, {flag, value}), part);
+  check_refused({}, "MODEL is required");
+  CHECK_FALSE(exists(path / "out"));
+}
+
+TEST_CASE_FIXTURE(workplace, "an output never replaces an input, and all are written or none") {
+  bytes const data = test::read(model_path("npu_dense_i8"));
+  std::string const model = put("m.tflite", data);
+  create_directory(path / "out");
+  fs::create_symlink(model, output("m"));
+  check_refused(compiling(model), "would overwrite the input");
+  CHECK(test::read(model) == data);
+
+  fs::remove(output("m"));
+  fs::create_directory(output("m"));
+  check_refused(compiling(model), "it is a folder");
+  CHECK(std::distance(fs::directory_iterator(path / "out"), {}) == 1);
+}
+
+TEST_CASE("there is help, and a version") {
+  check_has(succeed({"--help"}), "npuc simulate");
+  check_has(succeed({"verify", "-h"}), "--invocations");
+  CHECK(succeed({"--version"}).starts_with("npuc 0."));
+}
+
+TEST_CASE("verify accepts Vela's output") {
+  for (std::string const& name : test::names_in("tests/models/vela", ".tflite")) {
+    INFO(name);
+    check_has(succeed({"verify", model_path(original_of(name)), vela_path(name), "--seed", "7", "--invocations", "2"}),
+              "over 2 invocations");
+  }
+}
+
+TEST_CASE_FIXTURE(workplace, "verify rejects Vela's output once a weight or a wait is corrupted") {
+  for (std::string const name :
+       {"npu_heavy_cnn_i8.ethos-u55-256", "npu_heavy_cnn_i8.ethos-u85-512", "npu_lstm_stacked_i8.ethos-u85-128"}) {
+    INFO(name);
+    bytes wrong_weight = test::read(vela_path(name)), wrong_wait = wrong_weight;
+    std::span const constants = operand(wrong_weight, 0, 1);
+    constexpr std::size_t places = 8;  // one byte alone may be padding, or an entry that nothing looks up
+    for (std::size_t place = 1; place < places; ++place) constants[constants.size() * place / places] ^= 0xFF;
+    check_refused({"verify", model_path(original_of(name)), put("weight.tflite", wrong_weight)}, "npuc: ");
+
+    std::span const stream = operand(wrong_wait, 0, 0);
+    ethosu::payload const program = ethosu::parse_payload(stream);
+    for (std::size_t word = 0; word < program.words.size(); word = ethosu::command_at(program.words, word).end_word)
+      if (ethosu::command_at(program.words, word).code == ethosu::u55::name("DMA_WAIT").code)
+        store<std::uint32_t>(&stream[program.stream_offset_bytes + 4 * word], ethosu::u55::name("KERNEL_WAIT").code);
+    check_refused({"verify", model_path(original_of(name)), put("wait.tflite", wrong_wait)}, "DMA_WAIT");
+  }
+}
+
+TEST_CASE_FIXTURE(workplace, "verify names the layer whose weights differ, in Vela's output and in npuc's") {
+  int layers = 0;
+  for (std::string const name : {"npu_residual_cnn_i8.ethos-u55-128", "npu_residual_cnn_i8.ethos-u85-256",
+                                 "npu_heavy_cnn_i8.ethos-u55-256", "npu_lstm_stacked_i8.ethos-u85-128",
+                                 "npu_lstm_last_step_dense_i8.ethos-u55-128", "mixed_cpu_between.ethos-u55-128"}) {
+    test::fixture const original(original_of(name));
+    compile(original_of(name), {"--accelerator-config", name.substr(name.find('.') + 1)});
+    for (std::size_t index = 0; tflite::operation const& op : original.file.subgraphs.front().operations) {
+      std::size_t const at = index++;
+      std::string const kind = tflite::operator_name(op);
+      if (!kind.ends_with("CONV_2D") && kind != "FULLY_CONNECTED" && !kind.ends_with("LSTM")) continue;
+      bytes changed = original.data;
+      std::ranges::reverse(operand(changed, at, 1));
+      for (std::string const& compiled : {vela_path(name), output(original_of(name))}) {
+        INFO(compiled);
+        check_refused({"verify", put("changed.tflite", changed), compiled},
+                      fmt::format("first at operator {} ({},", at, kind));
+      }
+      ++layers;
+    }
+  }
+  CHECK(layers == 7 + 7 + 4 + 2 + 2 + 2);
+}
+
+TEST_CASE_FIXTURE(workplace, "verify accepts a small difference only on request") {
+  compile("npu_dense_i8");
+  bytes changed = test::read(model_path("npu_dense_i8"));
+  tflite::file const file = tfl::front_end::read(changed);
+  tflite::subgraph const& main = file.subgraphs.front();
+  auto const scale = [&](int tensor) { return main.tensors[tensor].scales.front(); };
+  std::vector<int> const& operands = main.operations[0].inputs;
+  auto const half_step =
+      static_cast<std::int32_t>(scale(main.outputs[0]) / scale(operands[0]) / scale(operands[1]) / 2);
+  std::uint8_t* const bias = operand(changed, 0, 2).data();
+  store(bias, load<std::int32_t>(bias) + half_step);
+
+  arguments words{"verify", put("changed.tflite", changed), output("npu_dense_i8"), "--invocations", "20"};
+  check_refused(words, "wrong, by up to 1\n");
+  words.emplace_back("--max-difference=1");
+  check_has(succeed(words), "within 1 step");
+}
+
+TEST_CASE_FIXTURE(workplace, "verify refuses what it cannot compare") {
+  std::string const original = model_path("npu_tanh_i16"), compiled = vela_path("npu_tanh_i16.ethos-u55-128");
+  check_refused({"verify", compiled, original}, "give the original first");
+  check_refused({"verify", original, original}, "is not compiled");
+  check_refused({"verify", model_path("npu_dense_i8"), compiled}, "give the model that it was compiled from");
+  check_refused({"verify", original, compiled, "--invocations", "0"}, "from 1 to");
+  check_refused({"verify", original, put("empty.tflite", {})}, "empty.tflite': ");
+}
+
+TEST_CASE_FIXTURE(workplace, "simulate gives tflite-micro's outputs, from raw files and from arrays") {
+  for (std::string const name : {"npu_lstm_batch3_i8", "mixed_float_ends"}) {
+    INFO(name);
+    test::fixture const recorded(name);
+    bytes inputs, outputs;
+    for (auto const& each : recorded.inputs) append(inputs, each[0]);
+    for (auto const& each : recorded.outputs) append(outputs, each[0]);
+    compile(name);
+    succeed({"simulate", output(name), "--input", put("in.bin", inputs), "--output", path / "out.bin"});
+    CHECK(test::read(path / "out.bin") == outputs);
+    check_has(succeed({"verify", model_path(name), output(name), "--input", path / "in.bin"}), "over 3 invocations");
+
+    tflite::subgraph const& main = recorded.file.subgraphs.front();
+    auto const array = [&](int index, bytes const& data) {
+      tflite::tensor const& tensor = main.tensors[index];
+      return npy_array{tensor.element, {tensor.shape.begin(), tensor.shape.end()}, data};
+    };
+    npy_array first = array(main.inputs[0], recorded.inputs[0][0]);
+    arguments const simulating{"simulate", output(name),    "--input", put("in.npy", write_npy(first)),
+                               "--output", path / "out.npy"};
+    succeed(simulating);
+    CHECK(test::read(path / "out.npy") == write_npy(array(main.outputs[0], recorded.outputs[0][0])));
+
+    std::ranges::reverse(first.shape);
+    check_refused({"simulate", output(name), "--input", put("in.npy", write_npy(first)), "--output", path / "x"},
+                  "convert the array");
+    check_refused({"simulate", output(name), "--input", put("short", bytes(5)), "--output", path / "x"},
+                  "holds 5 bytes");
+    check_refused({"simulate", output(name), "--output", path / "x"}, "so 1, not 0");
+    check_refused({"simulate", output(name), "--input", path / "in.bin", "--output", path / "in.bin"},
+                  "would overwrite");
+  }
+  compile("cpu_custom");
+  check_refused({"simulate", output("cpu_custom"), "--input", put("in.bin", bytes(28)), "--output", path / "x"},
+                "(AcmeShuffle): it runs on the CPU, and npuc has no kernel for it");
+  CHECK_FALSE(exists(path / "x"));
+}
+
+TEST_CASE_FIXTURE(workplace, "inspect measures either compiler's output") {
+  std::string const theirs = vela_path("mixed_cpu_between.ethos-u55-128");
+  auto const figures = inspect({theirs});
+  CHECK(figures.get<std::string>("accelerator") == "ethos-u55-128");
+  CHECK(figures.get<std::uintmax_t>("file_bytes") == fs::file_size(theirs));
+  CHECK(figures.get<int>("npu_islands") == 2);
+  CHECK(figures.get<int>("kernel_operations") == 3);
+  CHECK(figures.get<int>("cpu_operators.L2_NORMALIZATION") == 1);
+  CHECK(figures.get<int>("sram_bytes") == figures.get<int>("arena_bytes"));
+  CHECK(figures.get<int>("cycles") > 2000);
+  CHECK(inspect({theirs, "--memory-mode", "Sram_Only"}).get<int>("cycles") < figures.get<int>("cycles"));
+  check_has(succeed({"inspect", theirs, "--disassemble"}), "ELEMENTWISE 1 (add)");
+  check_refused({"inspect", model_path("npu_dense_i8")}, "is not compiled");
+
+  std::string const summary = compile("npu_heavy_cnn_i8", {"--memory-mode", "Sram_Only"});
+  std::string const again = succeed({"inspect", output("npu_heavy_cnn_i8")});
+  CHECK(summary.starts_with(again.substr(0, again.find("On the CPU"))));
+}
+
+TEST_CASE("ops gives a variant's constraints") {
+  std::string const list = succeed({"ops", "--accelerator-config", "ethos-u65-256"});
+  for (auto const* const part : {"covers ethos-u65-256.", "\nCONV_2D\n", "(no CIFG)", "\nnn.conv\n"})
+    check_has(list, part);
+  CHECK(list.find("ethos-u85") == std::string::npos);
+}
+
+TEST_CASE("the page of operators is up to date") {
+  bool const is_current = succeed({"ops", "--markdown"}) == read_text("docs/operators.md");
+  CHECK_MESSAGE(is_current, "make it again: ./run ops --markdown > docs/operators.md");
+}
+
+struct acme_npu : ethosu::u55_128 {
+  static constexpr ethosu::npu_config config =
+      ethosu::detail::u55_row("acme-128", 0x00002007, {1, 2, 8}, {32, true, 4, 8, 8, 12});
+};
+
+struct acme_toolchain : toolchain {
+  using targets = list<acme_npu>;
+};
+
+TEST_CASE_FIXTURE(workplace, "a vendor's variant has the whole command") {
+  std::string const name = "npu_residual_cnn_i8";
+  check_has(succeed<acme_toolchain>(compiling(model_path(name), {"--verify"})), "bit-exact");
+  check_has(succeed<acme_toolchain>({"inspect", output(name)}), "acme-128");
+  check_refused({"inspect", output(name)}, "unknown NPU, with the config word 0x00002007");
+}
+
+}  // namespace
+}  // namespace npuc::cli
