@@ -4,6 +4,7 @@
 #include <npuc/passes/optimize/compose_views.hpp>
 #include <npuc/passes/optimize/hoist_matmul.hpp>
 #include <npuc/passes/optimize/stack_matmuls.hpp>
+#include <npuc/passes/optimize/tabulate.hpp>
 #include <npuc/passes/optimize/trim_scan.hpp>
 #include <npuc/passes/optimize/unroll.hpp>
 
@@ -12,7 +13,7 @@
 namespace npuc {
 
 /// What suits any target.
-using common_optimisations = list<compose_views, read_last_step, drop_unused_sequence>;
+using common_optimisations = list<compose_views, read_last_step, drop_unused_sequence, elementwise_optimisations>;
 
 // `gate_matmuls`: how a recurrent cell's products run.
 

@@ -10,17 +10,13 @@ namespace npuc {
 struct expand_softmax {
   static constexpr std::string_view name = "expand-softmax";
   using root = nn::softmax;
-  using emits = list<nn::view, nn::pool, nn::binary, nn::table, nn::sum, nn::leading_zeros>;
+  using emits = list<nn::view, nn::reduce, nn::binary, nn::table, nn::sum, nn::leading_zeros>;
 
   static value rewrite(op_ref<root> const& op, builder& b) {
     tensor_type const from = op.type(root::input);
     int const count = static_cast<int>(from.count() / from.depth());
     value const rows = nn::reshape(b, op[root::input], {count, from.depth()});
-
-    // A row's maximum is a pool over the row laid along the width.
-    value const pooled = b.add(nn::pool{.x = {from.depth()}}, {nn::reshape(b, rows, {1, count, from.depth(), 1})},
-                               from.with(shape{1, count, 1, 1}));
-    value const top = nn::reshape(b, pooled, {count, 1});
+    value const top = nn::formula(b).largest(rows, {count, 1});
     value const result = from.element == element_type::i16 ? of_i16(op, b, rows, top) : of_8_bits(op, b, rows, top);
     return nn::reshape(b, result, from.shape);
   }

@@ -5,6 +5,7 @@
 #include <npuc/passes/memory/bufferize.hpp>
 #include <npuc/passes/memory/reuse_inputs.hpp>
 #include <npuc/passes/place/place.hpp>
+#include <npuc/passes/place/simplify.hpp>
 #include <npuc/passes/policies.hpp>
 #include <npuc/passes/rewrites.hpp>
 #include <npuc/targets/ethosu/lower/rules.hpp>
@@ -30,8 +31,8 @@ struct family {
   using rules = lowerings;
   using fusions = ethosu::fusions;
 
-  using passes = list<place, legalize, optimize, lower, fuse, bufferize, chain_kernels, reuse_inputs, choose_layouts,
-                      allocate, schedule_kernels, emit_commands>;
+  using passes = list<simplify, place, legalize, optimize, lower, fuse, bufferize, chain_kernels, reuse_inputs,
+                      choose_layouts, allocate, schedule_kernels, emit_commands>;
 };
 
 }  // namespace npuc::ethosu

@@ -1,6 +1,7 @@
 // Each Ethos-U variant as a row of numbers, from Arm's open headers. The compiler and the simulator share these.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <compare>
 #include <cstdint>
@@ -38,6 +39,11 @@ struct abilities {
   bool takes_wide_zero_points = true;    // beyond 8 bits, on 16-bit data
   /// A sum over 16-bit inputs always takes the wide accumulators. Otherwise those hold only 15-bit multipliers.
   bool widens_16_bit_sums = true;
+  /// Both operands of an elementwise operation take any scale, and only a product of 32 bits loses its multiplier.
+  bool scales_freely = false;
+  bool divides = false;
+  bool has_all_pools = false;  // also for the minimum, for the index of the maximum, and for the extremes of 32 bits
+  int table_slowdown = 1;      // how many times as long the output stage takes with a table
   bool has_fast_weights = false, has_sparse_weights = false;
   bool takes_maps_as_weights = false, has_resize_unit = false;
   int longest_chain = 1;
@@ -70,6 +76,7 @@ constexpr npu_config u55_row(std::string_view name, std::uint32_t word, extent m
           .macs = 1 << (word & 15),
           .microblock = microblock,
           .shram = shram,
+          .can = {.table_slowdown = std::max(1, (1 << (word & 15)) / 64)},
           .default_system = "Ethos_U55_High_End_Embedded",
           .default_memory_mode = "Shared_Sram"};
 }
@@ -105,6 +112,9 @@ constexpr npu_config u85_row(std::string_view name, std::uint32_t word, extent m
                   .takes_negative_strides = false,
                   .takes_wide_zero_points = false,
                   .widens_16_bit_sums = false,
+                  .scales_freely = true,
+                  .divides = true,
+                  .has_all_pools = true,
                   .has_fast_weights = true,
                   .has_sparse_weights = true,
                   .takes_maps_as_weights = true,

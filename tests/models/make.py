@@ -12,6 +12,7 @@ import numpy as np
 
 from .case import Case
 from .cpu_cases import cpu_cases
+from .element_cases import element_cases
 from .npu_cases import npu_cases
 from .quantization import limits
 from .runtimes import Array
@@ -26,7 +27,9 @@ def check_varied(case: Case, values: Array) -> None:
     counts = np.unique(values, return_counts=True)[1]
     saturated = np.isin(values, limits(values.dtype)).mean() if values.dtype.kind in "iu" else 0
     commonest = counts.max() / values.size
-    if case.sparse:
+    if values.dtype.kind == "b":
+        varied = commonest <= 0.97
+    elif case.sparse:
         varied = len(counts) >= 8 and commonest <= 0.9
     else:
         varied = len(counts) >= min(values.size // 3, 40) and commonest <= 0.65 and saturated <= 0.25
@@ -63,7 +66,7 @@ def replace_files(folder: Path, files: dict[str, bytes]) -> None:
 
 
 def main() -> None:
-    cases = [*npu_cases(), *window_cases(), *cpu_cases()]
+    cases = [*npu_cases(), *window_cases(), *element_cases(), *cpu_cases()]
     if len({case.name for case in cases}) != len(cases):
         raise AssertionError("two cases have the same name")
     replace_files(FOLDER, {name: data for case in cases for name, data in files_of(case).items()})

@@ -2,6 +2,7 @@
 #include <npuc/passes/memory/bufferize.hpp>
 #include <npuc/passes/memory/reuse_inputs.hpp>
 #include <npuc/passes/place/place.hpp>
+#include <npuc/passes/place/simplify.hpp>
 #include <npuc/passes/policies.hpp>
 #include <npuc/passes/rewrites.hpp>
 

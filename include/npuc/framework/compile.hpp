@@ -37,12 +37,14 @@ struct target_description {
 namespace detail {
 
 /// Variants that share their lists share this code.
-template <class SourceOps, class Support, class Native, class Optimisations, class Rules, class Fusions, class Passes,
+template <class FrontEnd, class Support, class Native, class Optimisations, class Rules, class Fusions, class Passes,
           bool InPlace>
 target_tables flatten_to_tables() {
   target_tables tables{.native_ops = op_infos<list<nn::structural_ops, Native>>(),
                        .writes_variables_in_place = InPlace};
-  add_source_ops<SourceOps>(tables.source);
+  add_source_ops<typename FrontEnd::operators>(tables.source);
+  if constexpr (requires { typename FrontEnd::simplifications; })
+    add_rules<typename FrontEnd::simplifications>(tables.simplify);
   add_support<Support>(tables.support);
   add_rules<Optimisations>(tables.optimize);
   add_rules<Rules>(tables.lower);
@@ -55,12 +57,12 @@ template <class Target> struct bound_to {
   template <class Pass> using fn = typename bind_pass<Pass, Target>::type;
 };
 
-template <class SourceOps, class Target> target_description describe_target() {
+template <class FrontEnd, class Target> target_description describe_target() {
   using passes = mp::mp_transform_q<bound_to<Target>, flatten<typename Target::passes>>;
   return {
       Target::config.name, Target::runtime_operator, &Target::config,
       [] { return Target::default_system(Target::config); },
-      &flatten_to_tables<SourceOps, typename Target::support, typename Target::native_ops, optimisations_of<Target>,
+      &flatten_to_tables<FrontEnd, typename Target::support, typename Target::native_ops, optimisations_of<Target>,
                          typename Target::rules, typename Target::fusions, passes, Target::variable_writes::in_place>};
 }
 
@@ -116,9 +118,8 @@ inline compiled_model compile_source(std::function<source_model()> const& import
 template <class Toolchain> std::vector<target_description> targets_of() {
   std::vector<target_description> targets;
   if constexpr (std::is_same_v<verdict_on<Toolchain>, ok>) {
-    for_each_type<flatten<typename Toolchain::targets>>([&]<class Target> {
-      targets.push_back(detail::describe_target<typename Toolchain::front_end::operators, Target>());
-    });
+    for_each_type<flatten<typename Toolchain::targets>>(
+        [&]<class Target> { targets.push_back(detail::describe_target<typename Toolchain::front_end, Target>()); });
   } else {
     static_assert(sizeof(verdict_on<Toolchain>) != 0);
   }

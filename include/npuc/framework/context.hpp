@@ -5,6 +5,7 @@
 
 #include <any>
 #include <cstdint>
+#include <set>
 
 namespace npuc {
 
@@ -14,7 +15,8 @@ struct context {
   std::any target_config;  // points at the target's `config`
   memory_system system;
   goal optimise = goal::performance;
-  int tolerance = 0;  // by how many steps an operator may differ from the reference
+  int tolerance = 0;     // by how many steps an operator may differ from the reference
+  std::set<int> pinned;  // for simplifications: the source operators that the user keeps on the CPU
 
   template <class Config> [[nodiscard]] Config const& config() const {
     return *std::any_cast<Config const*>(target_config);

@@ -66,7 +66,7 @@ struct target_tables {
   source_tables source;
   support_set support;  // of core operators
   std::vector<op_info const*> native_ops;
-  rule_set optimize, lower, fuse;
+  rule_set simplify, optimize, lower, fuse;
   bool writes_variables_in_place = true;
   std::vector<pass_info> passes;
 };

@@ -6,6 +6,8 @@
 #include <npuc/ops/matrix_product.hpp>
 #include <npuc/ops/pad.hpp>
 #include <npuc/ops/pool.hpp>
+#include <npuc/ops/prelu.hpp>
+#include <npuc/ops/reduce.hpp>
 #include <npuc/ops/resize.hpp>
 #include <npuc/ops/scan.hpp>
 #include <npuc/ops/softmax.hpp>
@@ -19,6 +21,6 @@ namespace npuc::nn {
 using structural_ops = list<builtin_ops, view, concat, scan, state_read, state_write>;
 
 using core_ops = list<view, concat, scan, state_read, state_write, conv, depthwise, matmul, matrix_product, pool,
-                      resize, sum, binary, rescale, leading_zeros, table, squash, softmax>;
+                      resize, sum, binary, rescale, leading_zeros, table, squash, softmax, prelu, reduce, arg_max>;
 
 }  // namespace npuc::nn

@@ -7,6 +7,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <numeric>
 
 namespace npuc::nn {
 
@@ -30,9 +31,9 @@ template <class F> integers map_elements(integers values, F&& f) {
 
 }  // namespace detail
 
-enum class arithmetic : std::uint8_t { add, sub, mul, min, max, shift_left, shift_right };
+enum class arithmetic : std::uint8_t { add, sub, mul, min, max, shift_left, shift_right, div };
 constexpr auto names_of(arithmetic /*tag*/) {
-  return std::to_array<std::string_view>({"add", "sub", "mul", "min", "max", "shift_left", "shift_right"});
+  return std::to_array<std::string_view>({"add", "sub", "mul", "min", "max", "shift_left", "shift_right", "div"});
 }
 
 /// An operand enters as `scale((x - zero) << lift)`.
@@ -43,9 +44,10 @@ struct operand_scaling {
   NPUC_ATTRIBUTES(zero, lift, scale)
 
   [[nodiscard]] bool scales() const { return lift != 0 || !scale.is_one(); }
+  [[nodiscard]] std::int64_t enter(std::int64_t x) const { return nn::scale(wide_integer{x - zero} << lift, scale); }
 };
 
-/// `finish(scale(a op b))`. A shift to the right rounds to nearest, with ties up.
+/// `finish(scale(a op b))`. A shift to the right rounds to nearest, with ties up; a division towards zero.
 struct binary {
   static constexpr std::string_view name = "nn.binary";
   static constexpr port lhs{0, "lhs"}, rhs{1, "rhs"};
@@ -78,16 +80,14 @@ struct binary {
     case arithmetic::max: return std::max(x, y);
     case arithmetic::shift_left: return x << bits;
     case arithmetic::shift_right: return nn::scale(x, {1, bits, rounding::natural});
+    case arithmetic::div: return y != 0 ? x / y : 0;
     }
     report_bug("unknown arithmetic");
   }
   static integers evaluate(op_ref<binary> const& op, frame& in) {
-    auto const enter = [](std::int64_t x, operand_scaling const& how) {
-      return nn::scale(wide_integer{x - how.zero} << how.lift, how.scale);
-    };
     element_type const type = op.result_type().element;
     return detail::map_elements(in[lhs], [&, y = in[rhs].begin()](std::int64_t x) mutable {
-      return op->output.finish(nn::scale(combine(op->kind, enter(x, op->a), enter(*y++, op->b)), op->scale), type);
+      return op->output.finish(nn::scale(combine(op->kind, op->a.enter(x), op->b.enter(*y++)), op->scale), type);
     });
   }
 };
@@ -99,6 +99,8 @@ struct rescale : detail::unary_ports {
   multiplier scale;
   output_range output;
   NPUC_ATTRIBUTES(input_zero, scale, output)
+
+  [[nodiscard]] bool only_clamps() const { return scale.is_one() && input_zero == output.zero; }
 
   static void verify(op_ref<rescale> const& op) {
     detail::expect_same_shape(op, input);
@@ -125,7 +127,7 @@ struct leading_zeros : detail::unary_ports {
   }
 };
 
-/// Any function of an 8-bit input, with 256 entries from the lowest input up; or of an i16, with 513 points.
+/// Any function of 8 or 16 bits, with an entry for each input from the lowest up; or of an i16, with 513 points.
 struct table {
   static constexpr std::string_view name = "nn.table";
   static constexpr port input{0, "input"};
@@ -134,17 +136,23 @@ struct table {
 
   static bool is_elementwise(node_ref /*op*/) { return true; }
 
+  static bool interpolates(node_ref op) {
+    return op.type(input).element == element_type::i16 && op.type(entries).count() == interpolation_points;
+  }
+
   static void verify(op_ref<table> const& op) {
     detail::expect_same_shape(op, input);
-    bool const interpolates = op.type(input).element == element_type::i16;
-    op.expect(interpolates || size_bytes(op.type(input).element) == 1, "the input must be 8-bit or i16");
-    op.expect(same_storage(op.type(entries), op.result_type().with(shape{interpolates ? interpolation_points : 256})),
-              "there must be 256 entries, or 513 for i16, of the result's type");
+    element_type const from = op.type(input).element;
+    op.expect(size_bytes(from) <= 2, "the input must have 8 or 16 bits");
+    int const count = interpolates(op) ? interpolation_points : 1 << (8 * size_bytes(from));
+    op.expect(same_storage(op.type(entries), op.result_type().with(shape{count})),
+              "there must be an entry of the result's type for each input, or 513 for i16");
   }
   static integers evaluate(op_ref<table> const& op, frame& in) {
-    return detail::map_elements(in[input], [&, type = op.type(input).element](std::int64_t x) {
-      return type == element_type::i16 ? interpolate(in[entries], x) : in[entries][x - lowest(type)];
-    });
+    return detail::map_elements(
+        in[input], [&, is_sparse = interpolates(op), first = lowest(op.type(input).element)](std::int64_t x) {
+          return is_sparse ? interpolate(in[entries], x) : in[entries][x - first];
+        });
   }
 };
 
@@ -166,14 +174,22 @@ struct squash : detail::unary_ports {
   }
 };
 
-/// Adds a table of `f` over an 8-bit input. `f` takes and gives stored values; its results are saturated.
+/// All the values of a type of 8 or 16 bits, from the lowest up.
+inline integers every_value(element_type type) {
+  integers values(highest(type) - lowest(type) + 1);
+  std::iota(values.begin(), values.end(), lowest(type));
+  return values;
+}
+
+inline value look_up(builder& b, value input, element_type result, integers const& entries) {
+  return b.add(table{}, {input, b.constant({result, {static_cast<int>(entries.size())}}, entries)},
+               b.type(input).with(result));
+}
+
+/// Adds a table of `f` over every input. `f` takes and gives stored values; its results are saturated.
 template <class F> value tabulate(builder& b, value input, element_type result, F&& f) {
-  tensor_type const from = b.type(input);
-  integers entries;
-  entries.reserve(256);
-  for (std::int64_t x = lowest(from.element); x <= highest(from.element); ++x)
-    entries.push_back(output_range{}.finish(f(x), result));
-  return b.add(table{}, {input, b.constant({result, {256}}, entries)}, from.with(result));
+  auto const entry = [&](std::int64_t x) { return output_range{}.finish(f(x), result); };
+  return look_up(b, input, result, detail::map_elements(every_value(b.type(input).element), entry));
 }
 
 }  // namespace npuc::nn

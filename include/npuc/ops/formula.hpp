@@ -6,6 +6,7 @@
 
 #include <npuc/ops/elementwise.hpp>
 #include <npuc/ops/pool.hpp>
+#include <npuc/ops/reduce.hpp>
 #include <npuc/ops/view.hpp>
 
 #include <algorithm>
@@ -52,18 +53,32 @@ public:
   }
   [[nodiscard]] value leading_zeros(value x) const { return b_->add(nn::leading_zeros{}, {x}, b_->type(x)); }
   [[nodiscard]] value row_sums(value rows) const { return b_->add(sum{}, {rows}, {i32, {b_->type(rows).shape[0], 1}}); }
-  [[nodiscard]] value interpolate(value x, integers const& points) const {
-    return b_->add(table{}, {x, b_->constant({i16, {interpolation_points}}, points)}, b_->type(x));
+  [[nodiscard]] value largest(value x, shape const& reduced) const {
+    return b_->add(reduce{reduction::max}, {x}, b_->type(x).with(reduced));
+  }
+  [[nodiscard]] value interpolate(value x, integers const& points) const { return look_up(*b_, x, i16, points); }
+
+  /// Every bit inverted, which reverses the order of a type's values.
+  [[nodiscard]] value complement(value x) const {
+    element_type const type = b_->type(x).element;
+    return apply({arithmetic::sub}, (*this)(lowest(type) + highest(type), type), x, type);
   }
 
-  /// What an operand's scaling makes of it, as an i32.
-  [[nodiscard]] value enter(value x, operand_scaling const& how) const {
-    if (how.zero == 0 && !how.scales()) return convert(x);
+  /// The number that the low bits of an i32 make, signed if the result is. No step overflows.
+  [[nodiscard]] value low_bits(value x, int bits, element_type result = i32) const {
+    std::int64_t const half = std::int64_t{1} << (bits - 1);
+    value const half_excess = mul(add_and_shift(x, (*this)(is_signed(result) ? 0 : -half), bits), (*this)(half));
+    return apply({arithmetic::sub}, sub(x, half_excess), half_excess, result);
+  }
+
+  /// What an operand's scaling makes of it. The result's type must also hold it when it is lifted.
+  [[nodiscard]] value enter(value x, operand_scaling const& how, element_type result = i32) const {
+    if (how.zero == 0 && !how.scales()) return convert(x, result);
     // Up to a shift of 31 there is one rounding, so the lift can come off the shift.
     if (how.lift == 0 || (how.scale.shift <= 31 && how.scale.shift >= how.lift))
-      return apply(rescale{{}, how.zero, {how.scale.value, how.scale.shift - how.lift, how.scale.round}}, x);
-    value const lifted = apply(rescale{{}, how.zero, {1 << how.lift}}, x);
-    return how.scale.is_one() ? lifted : apply(rescale{.scale = how.scale}, lifted);
+      return apply(rescale{{}, how.zero, {how.scale.value, how.scale.shift - how.lift, how.scale.round}}, x, result);
+    value const lifted = apply(rescale{{}, how.zero, {1 << how.lift}}, x, result);
+    return how.scale.is_one() ? lifted : apply(rescale{.scale = how.scale}, lifted, result);
   }
 
 private:

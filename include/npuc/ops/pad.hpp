@@ -35,17 +35,4 @@ inline value pad(builder& b, value from, per_axis<margin> const& margins, std::i
   return pad(b, from, margins, b.constant(b.type(from).with(shape{}), integers{fill}));
 }
 
-/// The one element that a constant, or a view of one, repeats.
-inline std::optional<std::int64_t> splat_value(node_ref in, value of) {
-  auto const [source, picks] = viewed(in, of);
-  auto const data = in.producer<constant>(source);
-  if (!data) return std::nullopt;
-  element_type const element = in.type(of).element;
-  auto const at = [&](std::int64_t index) { return load(element, (*data)->data.data() + index * size_bytes(element)); };
-  auto const [low, high] = reach(picks);
-  std::int64_t const first = at(low);
-  bool const is_uniform = std::ranges::all_of(std::views::iota(low, high), [&](auto i) { return at(i) == first; });
-  return is_uniform ? std::optional(first) : std::nullopt;
-}
-
 }  // namespace npuc::nn

@@ -4,6 +4,9 @@
 
 #include <npuc/ir/builder.hpp>
 
+#include <algorithm>
+#include <optional>
+#include <ranges>
 #include <utility>
 #include <vector>
 
@@ -111,6 +114,19 @@ inline value join(builder& b, std::vector<value> parts, int axis) {
 inline std::pair<value, window> viewed(node_ref in, value of) {
   if (auto const op = in.producer<view>(of)) return {(*op)[view::input], (*op)->picks};
   return {of, dense(in.type(of).shape)};
+}
+
+/// The one element that a constant, or a view of one, repeats.
+inline std::optional<std::int64_t> splat_value(node_ref in, value of) {
+  auto const [source, picks] = viewed(in, of);
+  auto const data = in.producer<constant>(source);
+  if (!data) return std::nullopt;
+  element_type const element = in.type(of).element;
+  auto const at = [&](std::int64_t index) { return load(element, (*data)->data.data() + index * size_bytes(element)); };
+  auto const [low, high] = reach(picks);
+  std::int64_t const first = at(low);
+  bool const is_uniform = std::ranges::all_of(std::views::iota(low, high), [&](auto i) { return at(i) == first; });
+  return is_uniform ? std::optional(first) : std::nullopt;
 }
 
 }  // namespace npuc::nn

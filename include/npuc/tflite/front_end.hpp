@@ -7,20 +7,27 @@
 #include <npuc/tflite/import.hpp>
 #include <npuc/tflite/ops/arithmetic.hpp>
 #include <npuc/tflite/ops/batch_matmul.hpp>
+#include <npuc/tflite/ops/cast.hpp>
 #include <npuc/tflite/ops/concatenation.hpp>
 #include <npuc/tflite/ops/convolution.hpp>
+#include <npuc/tflite/ops/curves.hpp>
 #include <npuc/tflite/ops/fully_connected.hpp>
+#include <npuc/tflite/ops/logic.hpp>
 #include <npuc/tflite/ops/lstm.hpp>
 #include <npuc/tflite/ops/pad.hpp>
 #include <npuc/tflite/ops/pool.hpp>
 #include <npuc/tflite/ops/quantize.hpp>
+#include <npuc/tflite/ops/rectifiers.hpp>
+#include <npuc/tflite/ops/reduce.hpp>
 #include <npuc/tflite/ops/reshape.hpp>
 #include <npuc/tflite/ops/resize.hpp>
+#include <npuc/tflite/ops/roots.hpp>
 #include <npuc/tflite/ops/softmax.hpp>
 #include <npuc/tflite/ops/squash.hpp>
 #include <npuc/tflite/ops/strided_slice.hpp>
 #include <npuc/tflite/ops/transpose.hpp>
 #include <npuc/tflite/ops/transpose_conv.hpp>
+#include <npuc/tflite/tabulate_floats.hpp>
 
 namespace npuc::tfl {
 
@@ -38,14 +45,15 @@ using operators = list<
     transpose_conv,
 
     // Elements
-    add,
-    dequantize,
-    logistic,
-    mul,
-    quantize,
-    softmax,
-    sub,
-    tanh,
+    add, sub, mul, div, squared_difference, minimum, maximum, neg,
+    relu, relu6, relu_0_to_1, relu_n1_to_1, leaky_relu, prelu, abs,
+    logistic, tanh, softmax, exp, log, elu, gelu, hard_swish, sqrt, rsqrt,
+    square, sin, cos, floor, ceil, round,
+    quantize, dequantize, cast,
+    comparisons, logical_and, logical_or, logical_not, select_op, select_v2,
+
+    // Reductions
+    mean, sum, reduce_max, reduce_min, reduce_all, reduce_any, arg_max, arg_min,
 
     // Rearrangement
     concatenation,
@@ -63,6 +71,9 @@ using operators = list<
     // Recurrence
     sequence_lstm>;
 // clang-format on
+
+/// Rules on several source operators at once, which apply before placement.
+using simplifications = list<tabulate_floats>;
 
 /// The notes in which a compiled file says what it was tuned for.
 inline constexpr char const* system_note = "system_config";
@@ -91,6 +102,7 @@ bytes container<Unused>::write(tflite::file const& source, program const& compil
 /// To add an operator: `basic_front_end<list<my_operator, tfl::operators>>`.
 template <class Operators> struct basic_front_end : container<> {
   using operators = Operators;
+  using simplifications = tfl::simplifications;
 
   static source_model import(tflite::file const& source) { return import_model<Operators>(source); }
 };

@@ -99,8 +99,10 @@ private:
   }
 
   static u85::table_function const& table_of(operation const& op) {
+    auto const as_number = [](element_type type) { return type == element_type::boolean ? element_type::u8 : type; };
     auto const* const found = std::ranges::find_if(u85::table_functions, [&](u85::table_function const& table) {
-      return table.function == op.function && table.input == table_input_of(op) && table.output == op.ofm.type;
+      return table.function == op.function && table.input == as_number(table_input_of(op)) &&
+             table.output == as_number(op.ofm.type);
     });
     ensure(found != u85::table_functions.end(), "U85 has a table between the types that it is given");
     return *found;

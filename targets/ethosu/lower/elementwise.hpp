@@ -21,9 +21,9 @@ struct lower_binary {
   using root = nn::binary;
   using emits = list<kernel_op>;
 
-  static std::optional<kernel_op> match(op_ref<root> const& op) {
+  static std::optional<kernel_op> match(op_ref<root> const& op, rule_site const& site) {
     constexpr std::array codes{opcode::add, opcode::sub, opcode::mul, opcode::min,
-                               opcode::max, opcode::shl, opcode::shr};
+                               opcode::max, opcode::shl, opcode::shr, opcode::div};
     kernel_op made{.code = codes[index_of(op->kind)], .a = op->a, .b = op->b, .scale = op->scale, .output = op->output};
     if (made.code == opcode::shr) made.scale.round = nn::rounding::natural;
     int const input_bytes = size_bytes(op.type(root::lhs).element);
@@ -32,6 +32,11 @@ struct lower_binary {
     if (input_bytes == 4 ? op->a.zero != 0 || op->b.zero != 0 : takes_only_32_bits(op->kind)) return std::nullopt;
 
     bool const scales_operands = op->a.scales() || op->b.scales();
+    if (site.context.config<npu_config>().can.scales_freely) {
+      bool const fits =
+          input_bytes < 4 ? takes_lifts(made) : !scales_operands && (made.code != opcode::mul || made.scale.value == 1);
+      return fits ? std::optional(made) : std::nullopt;
+    }
     // With 32 bits at either end, only the result's shift works.
     if (input_bytes == 4 || size_bytes(result) == 4)
       return scales_operands || op->scale.value != 1 ? std::nullopt : std::optional(made);
@@ -43,6 +48,11 @@ struct lower_binary {
   }
 
 private:
+  /// A lift comes off its operand's shift.
+  static bool takes_lifts(kernel_op const& made) {
+    return made.a.scale.shift >= made.a.lift && made.b.scale.shift >= made.b.lift;
+  }
+
   /// The NPU rescales one operand as TFLite does and halves the other; or it multiplies both by 16-bit integers.
   static bool fit_operand_scaling(kernel_op& made, int input_bytes) {
     int const lift = input_bytes == 1 ? 20 : 15;
@@ -51,7 +61,7 @@ private:
     auto const as_integer = [&](nn::operand_scaling& side) { side = {side.zero, 0, {1 << (lift - 1)}}; };
     if (halves(made.a) && halves(made.b) && input_bytes == 2) as_integer(made.a);
     as_integer(halves(made.b) ? made.b : made.a);
-    return made.a.scale.shift >= made.a.lift && made.b.scale.shift >= made.b.lift;
+    return takes_lifts(made);
   }
 };
 

@@ -1,6 +1,7 @@
 // The rules that suit core operators to the NPU, those that take them to kernels, and those that then join kernels.
 #pragma once
 
+#include <npuc/passes/legalize/expand_arg_max.hpp>
 #include <npuc/passes/legalize/expand_depth_multiplier.hpp>
 #include <npuc/passes/legalize/expand_padded_average.hpp>
 #include <npuc/passes/legalize/expand_resize.hpp>
@@ -11,7 +12,11 @@
 #include <npuc/passes/optimize/merge_slices.hpp>
 #include <npuc/targets/ethosu/lower/activation.hpp>
 #include <npuc/targets/ethosu/lower/elementwise.hpp>
+#include <npuc/targets/ethosu/lower/fuse.hpp>
 #include <npuc/targets/ethosu/lower/matrix_product.hpp>
+#include <npuc/targets/ethosu/lower/narrow_sum.hpp>
+#include <npuc/targets/ethosu/lower/prelu.hpp>
+#include <npuc/targets/ethosu/lower/reduce.hpp>
 #include <npuc/targets/ethosu/lower/wide.hpp>
 #include <npuc/targets/ethosu/lower/windowed.hpp>
 #include <npuc/targets/ethosu/support/limits.hpp>
@@ -40,11 +45,18 @@ using lowerings = list<
     resize_by_elements,
 
     expand_softmax,
+    reduce_min_by_max,
+    lower_reduce,
+    lower_arg_max,
+    expand_arg_max,
+    lower_prelu,
+    expand_prelu,
     centre_wide_sum,
     lower_sum,
     lower_binary,
     widen_binary,
     lower_rescale,
+    widen_to_64_bits,
     rescale_by_product,
     lower_leading_zeros,
     lower_table,
@@ -52,8 +64,11 @@ using lowerings = list<
 
 using fusions = list<
     compose_views,
-    fuse_table,
+    fuse_clamp,
+    fuse_byte_table,
+    fuse_wide_table,
     fuse_curve,
+    narrow_operand_scales,
     merge_slices<kernel_op>>;
 // clang-format on
 

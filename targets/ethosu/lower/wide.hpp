@@ -114,6 +114,26 @@ struct centre_wide_sum {
   }
 };
 
+/// An i64 is its two halves side by side, which a copy then moves as one.
+struct widen_to_64_bits {
+  static constexpr std::string_view name = "widen-to-64-bits";
+  using root = nn::rescale;
+  using emits = list<kernel_op, nn::binary, nn::rescale, nn::view, nn::concat>;
+
+  static bool match(op_ref<root> const& op) {
+    return op.result_type().element == element_type::i64 && size_bytes(op.type(root::input).element) <= 4 &&
+           same_attributes(*op, nn::rescale{});
+  }
+  static value rewrite(op_ref<root> const& op, builder& b) {
+    nn::formula const f(b);
+    shape const column{static_cast<int>(op.result_type().count()), 1};
+    value const low = f.convert(nn::reshape(b, op[root::input], column));
+    value const sign = f.add_and_shift(low, f(-(1 << 30)), 31);
+    value const whole = b.add(kernel_op{}, {nn::join(b, {low, sign}, 1)}, {element_type::i64, column});
+    return nn::reshape(b, whole, op.result_type().shape);
+  }
+};
+
 using finish_wide_results =
     list<finish_wide_result<nn::binary>, finish_wide_result<nn::rescale>, finish_wide_result<nn::sum>,
          finish_wide_result<nn::conv>, finish_wide_result<nn::depthwise>, finish_wide_result<nn::matmul>>;

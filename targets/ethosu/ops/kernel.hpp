@@ -40,8 +40,11 @@ struct kernel_op {
     return code == opcode::sum_pool && !slides() && a.zero == 0 && output.zero == 0 && function != activation::none;
   }
 
+  /// Whether it copies the bits of i32 [..., 2] to i64 [..., 1].
+  static bool joins_halves(node_ref op) { return op.result_type().element == element_type::i64; }
+
   static bool is_elementwise(op_ref<kernel_op> const& op) {
-    return !op->slides() && !mixes_depth(op->code) && !is_resize(op->code) && !op[weights];
+    return !op->slides() && !mixes_depth(op->code) && !is_resize(op->code) && !op[weights] && !joins_halves(op);
   }
 
   /// Strides are free but for their sign, and the channels of one pixel lie side by side.

@@ -25,7 +25,7 @@ class tiler {
 public:
   tiler(std::span<task const> chain, plan const& planned, npu_config const& config) : plan_(planned), config_(config) {
     for (task const& link : chain) {
-      if (link.op)
+      if (link.op && !kernel_op::joins_halves(*link.op))
         add_kernel(link, op_ref<kernel_op>(*link.op));
       else
         add_copy(link);
@@ -55,7 +55,7 @@ private:
 
   /// Copies move bits, so wide elements go as several of 16.
   void add_copy(task const& copy) {
-    int const size = size_bytes(plan_.buffers[copy.inputs[0].buffer].type.element);
+    int const size = size_bytes(plan_.buffers[copy.outputs[0].buffer].type.element);
     element_type const type = size == 1 ? element_type::i8 : element_type::i16;
     made_.links.push_back({.clamp_min = static_cast<int>(lowest(type)), .clamp_max = static_cast<int>(highest(type))});
     parts_of_element_ = std::max(1, size / 2);
@@ -78,6 +78,7 @@ private:
                   .function = op->function,
                   .clamp_min = static_cast<std::int32_t>(std::max<std::int64_t>(op->output.min, lowest(clamped))),
                   .clamp_max = static_cast<std::int32_t>(std::min<std::int64_t>(op->output.max, highest(clamped)))});
+    if (op->code == opcode::arg_max_x) made.ofm_scale.round = round_mode::to_lower;
     if (made_.links.size() == 1) {
       keeps_depth_ = !is_elementwise(node_ref(op));
       slides_ = op->slides() || op[kernel_op::matrix] || is_resize(op->code);

@@ -121,12 +121,19 @@ struct zero_points_fit {
   }
 };
 
-using support =
-    list<supports<nn::conv, span_fits, extents_fit<3>, weight_sum_fits, bias_fits>,
-         supports<nn::depthwise, span_fits, taps_fit<convolution_limits>, extents_fit<3>, bias_fits>,
-         supports<nn::matmul, extents_fit<1>, weight_sum_fits, bias_fits>,
-         supports<nn::matrix_product, extents_fit<2>, matrix_fits>,
-         supports<nn::pool, taps_fit<pool_limits>, extents_fit<3>, average_fits>, supports<nn::resize, extents_fit<3>>,
-         supports<nn::sum, extents_fit<1>>, supports<nn::rescale, zero_points_fit>>;
+struct has_a_divider {
+  static std::string text() { return "a division needs an NPU with a divider, as the U85s have"; }
+  static finding holds(op_ref<nn::binary> const& op, context const& where) {
+    return require(op->kind != nn::arithmetic::div || where.config<npu_config>().can.divides, "this one has none");
+  }
+};
+
+using support = list<supports<nn::conv, span_fits, extents_fit<3>, weight_sum_fits, bias_fits>,
+                     supports<nn::depthwise, span_fits, taps_fit<convolution_limits>, extents_fit<3>, bias_fits>,
+                     supports<nn::matmul, extents_fit<1>, weight_sum_fits, bias_fits>,
+                     supports<nn::matrix_product, extents_fit<2>, matrix_fits>,
+                     supports<nn::pool, taps_fit<pool_limits>, extents_fit<3>, average_fits>,
+                     supports<nn::resize, extents_fit<3>>, supports<nn::sum, extents_fit<1>>,
+                     supports<nn::rescale, zero_points_fit>, supports<nn::binary, has_a_divider>>;
 
 }  // namespace npuc::ethosu

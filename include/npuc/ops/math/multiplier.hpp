@@ -31,12 +31,17 @@ struct multiplier {
 
 __extension__ using wide_integer = __int128;
 
+/// What rounding adds to a product ahead of the shift.
+inline std::int64_t nudge(multiplier by, bool is_negative) {
+  std::int64_t const half = by.shift > 0 ? std::int64_t{1} << (by.shift - 1) : 0;
+  if (by.round != rounding::twice || by.shift <= 31) return half;
+  return is_negative ? half - (1 << 30) : half + (1 << 30);
+}
+
 /// `x * by`, rounded, and saturated far outside any tensor's range.
 inline std::int64_t scale(wide_integer x, multiplier by) {
-  wide_integer nudge = (wide_integer{1} << by.shift) >> 1;
-  if (by.round == rounding::twice && by.shift > 31) nudge += x >= 0 ? 1 << 30 : -(1 << 30);
   constexpr wide_integer limit = wide_integer{1} << 62;
-  return static_cast<std::int64_t>(std::clamp((x * by.value + nudge) >> by.shift, -limit, limit));
+  return static_cast<std::int64_t>(std::clamp((x * by.value + nudge(by, x < 0)) >> by.shift, -limit, limit));
 }
 
 /// The 31-bit multiplier nearest to a positive factor. One that is too large comes out with a negative shift.

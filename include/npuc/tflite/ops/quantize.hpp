@@ -1,16 +1,11 @@
-// QUANTIZE and DEQUANTIZE. The forms with floats stay on the CPU, but `npuc verify` has to evaluate them.
+// QUANTIZE and DEQUANTIZE. The forms with floats do not run on the NPU, but tables and `npuc verify` evaluate them.
 #pragma once
 
-#include <npuc/tflite/ops/common.hpp>
-
-#include <bit>
+#include <npuc/tflite/ops/elements.hpp>
 
 namespace npuc::tfl {
 
-inline float float_from_bits(std::int64_t bits) { return std::bit_cast<float>(static_cast<std::int32_t>(bits)); }
-inline std::int64_t bits_of_float(float real) { return std::bit_cast<std::int32_t>(real); }
-
-struct quantize : one_input {
+struct quantize : maps_elements {
   static constexpr std::string_view name = "tfl.quantize", builtin = "QUANTIZE";
 
   struct takes_integers {
@@ -24,26 +19,21 @@ struct quantize : one_input {
 
   using constraints = list<takes_integers, is_quantised<input>, has_type<the_result, i8, u8, i16, i32>,
                            is_quantised<the_result>, result_has_shape_of<input>>;
-  using emits = list<nn::rescale>;
+  using emits = scaled_ops;
 
-  static value legalize(op_ref<quantize> const& op, builder& b) {
-    tensor_type const from = op.type(input);
-    tensor_type const to = op.result_type();
-    return b.add(nn::rescale{{}, from.zero_point(), nn::multiplier_for(from.scale() / to.scale()), output_of(to)},
-                 {op[input]}, plain_result(op));
-  }
+  static value legalize(node_ref op, builder& b) { return requantise(op, b, output_of(op.result_type())); }
 
   static integers evaluate(op_ref<quantize> const& op, frame& in) {
     tensor_type const to = op.result_type();
     op.expect(op.type(input).element == f32 && has_usable_quantisation(to).holds, "only floats evaluate as they stand");
     return nn::detail::map_elements(in[input], [&](std::int64_t bits) {
       float const steps = std::round(float_from_bits(bits) / static_cast<float>(to.scale()));
-      return output_of(to).finish(static_cast<std::int64_t>(std::fmin(std::fmax(steps, -1e9F), 1e9F)), to.element);
+      return output_of(to).finish(whole_steps(steps), to.element);
     });
   }
 };
 
-struct dequantize : one_input {
+struct dequantize : maps_elements {
   static constexpr std::string_view name = "tfl.dequantize", builtin = "DEQUANTIZE";
 
   struct gives_integers {

@@ -1,7 +1,7 @@
 // LOGISTIC and TANH. Their integer kernels fix the result's quantisation, whatever the tensor declares.
 #pragma once
 
-#include <npuc/tflite/ops/common.hpp>
+#include <npuc/tflite/ops/elements.hpp>
 
 namespace npuc::tfl {
 
@@ -11,10 +11,17 @@ inline nn::multiplier squash_scale_for_power(int exponent) {
   return {3 << std::max(shift, 0), std::max(-shift, 0), nn::rounding::natural};
 }
 
-template <nn::curve Function> struct squash : one_input {
+template <nn::curve Function> struct squash : real_function<squash<Function>> {
   static constexpr bool is_tanh = Function == nn::curve::tanh;
   static constexpr std::string_view name = is_tanh ? "tfl.tanh" : "tfl.logistic";
   static constexpr std::string_view builtin = is_tanh ? "TANH" : "LOGISTIC";
+  using one_input::input;
+
+  /// The logistic's tails are the float kernel's own.
+  static float of(float x) {
+    if (is_tanh) return std::tanh(x);
+    return x > 16.619047F ? 1 : x < -9 ? std::exp(x) : 1 / (1 + std::exp(-x));
+  }
 
   struct has_small_scale {
     static std::string text() { return "the input's scale must be below 2 for i16, and below 8 for i8"; }
@@ -24,19 +31,17 @@ template <nn::curve Function> struct squash : one_input {
     }
   };
 
-  using constraints = list<is_activation<input, i8, u8, i16>, is_activation_like<the_result, input>,
-                           result_has_shape_of<input>, has_small_scale>;
+  using constraints = list<maps_activations<i8, u8, i16>, has_small_scale>;
   using emits = list<nn::table, nn::squash>;
 
   static value legalize(op_ref<squash> const& op, builder& b) {
     tensor_type const from = op.type(input);
-    tensor_type const to = op.result_type();
     if (from.element == i16)
       return b.add(nn::squash{{}, Function, scale_of_i16(from.scale())}, {op[input]}, plain_result(op));
-    return nn::tabulate(b, op[input], to.element, [&](std::int64_t stored) {
-      std::int64_t const x = stored - from.zero_point();
-      return from.element == i8 ? of_i8(x, from.scale()) : of_u8(x, from.scale(), to.scale()) + to.zero_point();
-    });
+    if (from.element == u8)
+      return tabulate_real(op, b, [](float x) { return is_tanh ? of(x) : 1 / (1 + std::exp(-x)); });
+    return nn::tabulate(b, op[input], i8,
+                        [&](std::int64_t stored) { return of_i8(stored - from.zero_point(), from.scale()); });
   }
 
 private:
@@ -54,12 +59,6 @@ private:
     if (std::abs(x) >= radius) return x <= -radius ? -128 : 127;
     if (is_tanh) return nn::fixed::shift_right(nn::fixed::tanh(nn::scale(x, to_q4)), 24);
     return nn::fixed::shift_right(nn::fixed::logistic(nn::scale(x, to_q4)), 23) - 128;
-  }
-
-  static std::int64_t of_u8(std::int64_t x, double scale, double result_scale) {
-    float const real = static_cast<float>(scale) * static_cast<float>(x);
-    float const y = is_tanh ? std::tanh(real) : 1 / (1 + std::exp(-real));
-    return std::llround(std::clamp(y * (1 / static_cast<float>(result_scale)), -1e9F, 1e9F));
   }
 };
 
