@@ -26,7 +26,6 @@ Shape: TypeAlias = tuple[int, ...]
 Op = schema.BuiltinOperator
 OMITTED = -1  # the index of an absent operand
 
-_SAMPLES = 12
 _BUFFER_ALIGNMENT_BYTES = 16
 _LARGEST_OLD_CODE = 127
 
@@ -55,7 +54,8 @@ class _AlignedBuffer(schema.BufferT):  # type: ignore[misc]
 class Model:
     """The same seed and the same calls give the same bytes."""
 
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, samples: int = 12) -> None:
+        self.samples = samples  # how many calibration runs there are
         self.random = np.random.default_rng(seed)
         self.record = schema.ModelT(version=3, operatorCodes=[], subgraphs=[], buffers=[schema.BufferT()])
         self.main = Graph(self, "main")
@@ -130,7 +130,7 @@ class Graph:
         if not isinstance(stored, Format):
             near, far = self.random.uniform(0.4, 0.7) * reach, self.random.uniform(0.8, 1) * reach
             stored = spanning(stored, *((-near, far) if self.random.integers(2) else (-far, near)))
-        samples = [stored.decode(self._draw(shape, stored, turn)) for turn in range(_SAMPLES)]
+        samples = [stored.decode(self._draw(shape, stored, turn)) for turn in range(self.model.samples)]
         self.inputs.append(self.tensor("input", shape, stored, samples))
         self.record.inputs.append(self.inputs[-1].index)
         return self.inputs[-1]
@@ -182,7 +182,7 @@ class Graph:
 
 def run_in_float(code: int, inputs: Sequence[Tensor | None], options: Any) -> list[Array]:
     """The results of the operator's float32 twin on the operands' samples."""
-    graph = Model(seed=0).main
+    graph = Model(seed=0, samples=0).main
     fed: list[Tensor] = []
 
     def twin(tensor: Tensor) -> Tensor:

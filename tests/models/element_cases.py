@@ -9,13 +9,13 @@ from ai_edge_litert import schema_py_generated as schema
 
 from .builder import Graph, Op, Shape, Tensor
 from .case import Case, Results
-from .layers import add, calibrated, constant, conv_2d, dequantize, logistic, mul, quantize, reshape, softmax, sub, tanh
-from .quantization import FLOAT, INDEX, Element, Format, limits, spanning
+from .elements import leaky, plain, prelu, real, reduce
+from .layers import add, constant, conv_2d, dequantize, logistic, mul, quantize, reshape, softmax, sub, tanh
+from .quantization import BOOL, FLOAT, INDEX, Element, Format, limits, spanning
 from .runtimes import Runtime, litert, tflite_micro
 
 _I8, _U8, _I16 = np.int8, np.uint8, np.int16
 _SUFFIXES: dict[Element, str] = {_I8: "i8", _U8: "u8", _I16: "i16"}
-_BOOL = Format(np.bool_)  # type: ignore[arg-type]
 _IMAGE = (1, 6, 5, 9)
 _MICRO: dict[Element, Runtime] = {_I8: tflite_micro, _I16: tflite_micro}
 _EACH: dict[Element, Runtime] = _MICRO | {_U8: litert}
@@ -38,21 +38,6 @@ def _cases(
         yield Case(f"{prefix}{name}_{_SUFFIXES[element]}", partial(build, element), runtime, sparse=True)
 
 
-def _real(code: int, *operands: Tensor, options: Any = None) -> Tensor:
-    """A result with a scale of its own."""
-    return operands[0].graph.apply(code, operands, options, calibrated(operands[0]))
-
-
-def _plain(
-    code: int, operands: Sequence[Tensor], stored: Format, shape: Shape | None = None, options: Any = None
-) -> Tensor:
-    """A result that is not calibrated. By default it has the operands' broadcast shape."""
-    shape = np.broadcast_shapes(*(x.shape for x in operands)) if shape is None else shape
-    result = operands[0].graph.tensor("value", shape, stored)
-    operands[0].graph.operator(code, operands, [result], options)
-    return result
-
-
 def _other(x: Tensor, shape: Shape | None = None, reach: float = 2) -> Tensor:
     return x.graph.input(shape or x.shape, x.format.element, reach)
 
@@ -62,43 +47,33 @@ def _integers(x: Tensor, values: Any, stored: Format = INDEX) -> Tensor:
 
 
 def _cast(x: Tensor, element: Any) -> Tensor:
-    return _plain(Op.CAST, [x], Format(element))
+    return plain(Op.CAST, [x], Format(element))
 
 
 def _positive(x: Tensor) -> Tensor:
     return x.graph.apply(Op.ABS, [x], None, spanning(x.format.element, 0, float(np.max(np.abs(x.samples)))))
 
 
-def _leaky(x: Tensor, alpha: float, stored: Format | None = None) -> Tensor:
-    return x.graph.apply(Op.LEAKY_RELU, [x], schema.LeakyReluOptionsT(alpha=alpha), stored or calibrated(x))
-
-
-def _prelu(x: Tensor, low: float, high: float, shape: Shape | None = None) -> Tensor:
-    slopes = np.asarray(x.graph.random.uniform(low, high, x.shape[-1:] if shape is None else shape))
-    stored = spanning(_U8 if x.format.element == _U8 else _I8, low, high)
-    return _real(Op.PRELU, x, x.graph.constant("alpha", slopes, stored))
-
-
 def _rectifiers() -> Iterator[Case]:
-    yield from _cases("relu", lambda x: [_real(Op.RELU, x), _plain(Op.RELU, [x], x.format)], _EACH)
-    yield from _cases("relu6_rescaled", lambda x: _real(Op.RELU6, x), _EACH, reach=9)
+    yield from _cases("relu", lambda x: [real(Op.RELU, x), plain(Op.RELU, [x], x.format)], _EACH)
+    yield from _cases("relu6_rescaled", lambda x: real(Op.RELU6, x), _EACH, reach=9)
     yield from _cases(
         "relu_to_1",
-        lambda x: [_real(Op.RELU_N1_TO_1, x), _real(Op.RELU_0_TO_1, x)],
+        lambda x: [real(Op.RELU_N1_TO_1, x), real(Op.RELU_0_TO_1, x)],
         {_I8: litert, _U8: litert},
         reach=1.5,
     )
-    yield from _cases("abs", lambda x: [_real(Op.ABS, x), _plain(Op.ABS, [x], x.format)], _MICRO)
-    yield from _cases("neg_rescaled", lambda x: _real(Op.NEG, _plain_gain(x)), _LITERT)
+    yield from _cases("abs", lambda x: [real(Op.ABS, x), plain(Op.ABS, [x], x.format)], _MICRO)
+    yield from _cases("neg_rescaled", lambda x: real(Op.NEG, _plain_gain(x)), _LITERT)
     yield from _cases(
         "leaky_relu",
-        lambda x: [_leaky(x, 0.2), _leaky(x, 0.3, x.format), _leaky(x, 1.7), _leaky(x, -0.5, x.format)],
+        lambda x: [leaky(x, 0.2), leaky(x, 0.3, x.format), leaky(x, 1.7), leaky(x, -0.5, x.format)],
         _EACH,
     )
-    yield from _cases("prelu", lambda x: [_prelu(x, -0.7, 0.9), _prelu(x, 0, 1.6), _prelu(x, -1.5, 1.5)], _EACH)
-    yield from _cases("prelu_shapes", lambda x: [_prelu(x, 0.1, 0.4, ()), _prelu(x, -1, 1, (6, 1, 9))], _MICRO)
-    yield from _cases("prelu_image", lambda x: [_prelu(x, -0.7, 0.9), _prelu(x, -1.5, 1.5)], _MICRO_I8, (1, 12, 11, 8))
-    yield from _cases("prelu_run_time_alpha", lambda x: _real(Op.PRELU, x, x.graph.input((9,), _I8)), _MICRO)
+    yield from _cases("prelu", lambda x: [prelu(x, -0.7, 0.9), prelu(x, 0, 1.6), prelu(x, -1.5, 1.5)], _EACH)
+    yield from _cases("prelu_shapes", lambda x: [prelu(x, 0.1, 0.4, ()), prelu(x, -1, 1, (6, 1, 9))], _MICRO)
+    yield from _cases("prelu_image", lambda x: [prelu(x, -0.7, 0.9), prelu(x, -1.5, 1.5)], _MICRO_I8, (1, 12, 11, 8))
+    yield from _cases("prelu_run_time_alpha", lambda x: real(Op.PRELU, x, x.graph.input((9,), _I8)), _MICRO)
 
 
 def _plain_gain(x: Tensor) -> Tensor:
@@ -114,35 +89,35 @@ def _through_floats(x: Tensor, *codes: int) -> Tensor:
 
 
 def _gelu(x: Tensor) -> Results:
-    return [_real(Op.GELU, x, options=schema.GeluOptionsT(approximate=form)) for form in (False, True)]
+    return [real(Op.GELU, x, options=schema.GeluOptionsT(approximate=form)) for form in (False, True)]
 
 
 def _unary_chain(x: Tensor) -> Tensor:
     y = conv_2d(x, 11, (1, 1), activation="RELU6")
     y = reshape(add(y, constant(x.graph, (), _I8)), (30, 11))
-    y = _real(Op.HARD_SWISH, mul(y, logistic(y)))
-    return quantize(tanh(sub(constant(x.graph, (1,), _I8), _real(Op.ABS, y))), _U8)
+    y = real(Op.HARD_SWISH, mul(y, logistic(y)))
+    return quantize(tanh(sub(constant(x.graph, (1,), _I8), real(Op.ABS, y))), _U8)
 
 
 def _clamped_sum(x: Tensor) -> Tensor:
     y = add(x, _other(x))
-    y = _plain(Op.MINIMUM, [y, x.graph.constant("bound", np.array(1.5), y.format)], y.format)
-    return _plain(Op.RELU, [_plain(Op.QUANTIZE, [y], y.format)], y.format)
+    y = plain(Op.MINIMUM, [y, x.graph.constant("bound", np.array(1.5), y.format)], y.format)
+    return plain(Op.RELU, [plain(Op.QUANTIZE, [y], y.format)], y.format)
 
 
 def _curves() -> Iterator[Case]:
-    yield from _cases("hard_swish", lambda x: _real(Op.HARD_SWISH, x), {_I8: tflite_micro, _U8: litert}, reach=6)
-    yield from _cases("elu", lambda x: _real(Op.ELU, x), _MICRO_I8)
-    yield from _cases("exp", lambda x: _real(Op.EXP, x), _LITERT, reach=2)
-    yield from _cases("log", lambda x: _plain(Op.LOG, [x], spanning(x.format.element, -6, 2)), _LITERT)
+    yield from _cases("hard_swish", lambda x: real(Op.HARD_SWISH, x), {_I8: tflite_micro, _U8: litert}, reach=6)
+    yield from _cases("elu", lambda x: real(Op.ELU, x), _MICRO_I8)
+    yield from _cases("exp", lambda x: real(Op.EXP, x), _LITERT, reach=2)
+    yield from _cases("log", lambda x: plain(Op.LOG, [x], spanning(x.format.element, -6, 2)), _LITERT)
     yield from _cases("gelu", _gelu, _LITERT | {_U8: litert})
-    yield from _cases("sqrt", lambda x: _real(Op.SQRT, _positive(x)), {_I8: litert})
-    yield from _cases("mixed_sqrt", lambda x: _real(Op.SQRT, _positive(x)), {_I16: litert})
-    yield from _cases("rsqrt", lambda x: _plain(Op.RSQRT, [_positive(x)], spanning(x.format.element, 0, 5)), _MICRO)
-    yield from _cases("squash", lambda x: [_plain(Op.TANH, [x], Format(_U8, (1 / 128,), 128))], {_U8: litert})
+    yield from _cases("sqrt", lambda x: real(Op.SQRT, _positive(x)), {_I8: litert})
+    yield from _cases("mixed_sqrt", lambda x: real(Op.SQRT, _positive(x)), {_I16: litert})
+    yield from _cases("rsqrt", lambda x: plain(Op.RSQRT, [_positive(x)], spanning(x.format.element, 0, 5)), _MICRO)
+    yield from _cases("squash", lambda x: [plain(Op.TANH, [x], Format(_U8, (1 / 128,), 128))], {_U8: litert})
     yield from _cases(
         "softmax_rows",
-        lambda x: _plain(Op.SOFTMAX, [x], Format(_U8, (1 / 256,)), options=schema.SoftmaxOptionsT(beta=1)),
+        lambda x: plain(Op.SOFTMAX, [x], Format(_U8, (1 / 256,)), options=schema.SoftmaxOptionsT(beta=1)),
         {_U8: litert},
     )
     yield from _cases("softmax_folded_rows", softmax, _MICRO, (14, 37), reach=6)
@@ -153,33 +128,33 @@ def _curves() -> Iterator[Case]:
 
 
 def _extremes(x: Tensor) -> Results:
-    return [_plain(Op.MAXIMUM, [_other(x, (5, 1)), x], x.format), _plain(Op.MINIMUM, [x, _other(x)], x.format)]
+    return [plain(Op.MAXIMUM, [_other(x, (5, 1)), x], x.format), plain(Op.MINIMUM, [x, _other(x)], x.format)]
 
 
 def _squared_differences(x: Tensor) -> Results:
     others = _other(x), _other(x, (6, 5, 1), 5), x.graph.input((9,), x.format)
-    return [_real(Op.SQUARED_DIFFERENCE, x, y) for y in others]
+    return [real(Op.SQUARED_DIFFERENCE, x, y) for y in others]
 
 
 def _i32_arithmetic(x: Tensor) -> Results:
     a, b = _cast(x, np.int32), _cast(_other(x, (5, 1)), np.int32)
     relu = schema.ActivationFunctionType.RELU
     return [
-        _plain(Op.ADD, [a, b], INDEX, options=schema.AddOptionsT(fusedActivationFunction=relu)),
-        _plain(Op.SUB, [b, a], INDEX, options=schema.SubOptionsT(fusedActivationFunction=relu)),
-        _plain(Op.MUL, [a, b], INDEX, options=schema.MulOptionsT(fusedActivationFunction=relu)),
-        _plain(Op.MAXIMUM, [_plain(Op.MINIMUM, [a, _integers(x, 20000)], INDEX), b], INDEX),
+        plain(Op.ADD, [a, b], INDEX, options=schema.AddOptionsT(fusedActivationFunction=relu)),
+        plain(Op.SUB, [b, a], INDEX, options=schema.SubOptionsT(fusedActivationFunction=relu)),
+        plain(Op.MUL, [a, b], INDEX, options=schema.MulOptionsT(fusedActivationFunction=relu)),
+        plain(Op.MAXIMUM, [plain(Op.MINIMUM, [a, _integers(x, 20000)], INDEX), b], INDEX),
     ]
 
 
 def _i32_with_scales(x: Tensor) -> Results:
-    a, b = (_plain(Op.CAST, [y], Format(np.int32, (scale,))) for y, scale in ((x, 0.01), (_other(x), 0.003)))
+    a, b = (plain(Op.CAST, [y], Format(np.int32, (scale,))) for y, scale in ((x, 0.01), (_other(x), 0.003)))
     stored = Format(np.int32, (0.02,))
     return [
-        _plain(Op.ADD, [a, b], stored, options=schema.AddOptionsT()),
-        _plain(Op.MUL, [a, b], stored, options=schema.MulOptionsT()),
-        _plain(Op.NEG, [a], stored),
-        _plain(Op.ABS, [_cast(x, np.int32)], INDEX),
+        plain(Op.ADD, [a, b], stored, options=schema.AddOptionsT()),
+        plain(Op.MUL, [a, b], stored, options=schema.MulOptionsT()),
+        plain(Op.NEG, [a], stored),
+        plain(Op.ABS, [_cast(x, np.int32)], INDEX),
     ]
 
 
@@ -191,7 +166,7 @@ def _i32_quantize(x: Tensor) -> Results:
 def _overflowing_product(x: Tensor) -> Tensor:
     """The reference shifts the product left within 32 bits."""
     y = _other(x)
-    return _plain(
+    return plain(
         Op.MUL, [x, y], Format(_I16, (x.format.scale * y.format.scale / 700_000,)), options=schema.MulOptionsT()
     )
 
@@ -199,7 +174,7 @@ def _overflowing_product(x: Tensor) -> Tensor:
 def _division(x: Tensor) -> Results:
     a = _cast(x, np.int32)
     divisors = _integers(x, [3, -7, 100, 1, -1, 255, 12, -30, 2])
-    return _plain(Op.DIV, [a, divisors], INDEX, options=schema.DivOptionsT())
+    return plain(Op.DIV, [a, divisors], INDEX, options=schema.DivOptionsT())
 
 
 def _casts(x: Tensor) -> Results:
@@ -208,14 +183,14 @@ def _casts(x: Tensor) -> Results:
 
 
 def _narrowing_casts(x: Tensor) -> Results:
-    wide = _plain(Op.MUL, [_cast(x, np.int32), _integers(x, 65535)], INDEX, options=schema.MulOptionsT())
+    wide = plain(Op.MUL, [_cast(x, np.int32), _integers(x, 65535)], INDEX, options=schema.MulOptionsT())
     return [_cast(wide, element) for element in (_I8, _U8, _I16)]
 
 
 def _layer_norm(x: Tensor) -> Tensor:
-    centred = sub(x, _reduce(Op.MEAN, x, [-1]))
-    variance = _reduce(Op.MEAN, mul(centred, centred), [-1])
-    return add(mul(mul(centred, _real(Op.RSQRT, variance)), constant(x.graph, (24,), x.format.element)), x)
+    centred = sub(x, reduce(Op.MEAN, x, [-1]))
+    variance = reduce(Op.MEAN, mul(centred, centred), [-1])
+    return add(mul(mul(centred, real(Op.RSQRT, variance)), constant(x.graph, (24,), x.format.element)), x)
 
 
 def _arithmetic() -> Iterator[Case]:
@@ -245,34 +220,34 @@ def _comparisons(x: Tensor, scale: float | None = None) -> Results:
 
     def coarse(y: Tensor, factor: float) -> Tensor:
         few = quantize(y, Format(x.format.element, (step,), zero))
-        return _plain(Op.MAXIMUM, [few, few], Format(x.format.element, (factor * (scale or 0.1),), zero))
+        return plain(Op.MAXIMUM, [few, few], Format(x.format.element, (factor * (scale or 0.1),), zero))
 
     a, b = coarse(x, 1), coarse(_other(x, (5, 9), 3), 1 if scale is None else 1.37)
-    return [_plain(code, [a, b], _BOOL) for code in _RELATIONS]
+    return [plain(code, [a, b], BOOL) for code in _RELATIONS]
 
 
 def _mask(x: Tensor, shape: Shape | None = None) -> Tensor:
-    return _plain(Op.LESS, [x.graph.input(shape or x.shape, _I8), x.graph.input(shape or x.shape, _I8)], _BOOL)
+    return plain(Op.LESS, [x.graph.input(shape or x.shape, _I8), x.graph.input(shape or x.shape, _I8)], BOOL)
 
 
 def _logic(x: Tensor) -> Results:
-    a, b = _plain(Op.GREATER_EQUAL, [x, _other(x)], _BOOL), _mask(x, (5, 9))
-    both = _plain(Op.LOGICAL_AND, [a, b], _BOOL)
+    a, b = plain(Op.GREATER_EQUAL, [x, _other(x)], BOOL), _mask(x, (5, 9))
+    both = plain(Op.LOGICAL_AND, [a, b], BOOL)
     return [
-        _plain(Op.LOGICAL_NOT, [_plain(Op.LOGICAL_OR, [b, a], _BOOL)], _BOOL),
-        _plain(Op.EQUAL, [a, b], _BOOL),
+        plain(Op.LOGICAL_NOT, [plain(Op.LOGICAL_OR, [b, a], BOOL)], BOOL),
+        plain(Op.EQUAL, [a, b], BOOL),
         _cast(_cast(both, np.int32), np.bool_),
-        _plain(Op.REDUCE_ANY, [both, _integers(x, [2])], _BOOL, (1, 6, 9), schema.ReducerOptionsT()),
-        _plain(Op.REDUCE_ALL, [_mask(x, (40, 2)), _integers(x, [1])], _BOOL, (40,), schema.ReducerOptionsT()),
+        plain(Op.REDUCE_ANY, [both, _integers(x, [2])], BOOL, (1, 6, 9), schema.ReducerOptionsT()),
+        plain(Op.REDUCE_ALL, [_mask(x, (40, 2)), _integers(x, [1])], BOOL, (40,), schema.ReducerOptionsT()),
     ]
 
 
 def _selects(x: Tensor) -> Results:
     y = x.graph.input(x.shape, x.format)
     return [
-        _plain(Op.SELECT, [_mask(x), x, y], x.format),
-        _plain(Op.SELECT, [_mask(x, x.shape[:1]), x, y], x.format, x.shape),
-        _plain(Op.SELECT_V2, [_mask(x, (5, 1)), x.graph.input((4,), x.format), x], x.format),
+        plain(Op.SELECT, [_mask(x), x, y], x.format),
+        plain(Op.SELECT, [_mask(x, x.shape[:1]), x, y], x.format, x.shape),
+        plain(Op.SELECT_V2, [_mask(x, (5, 1)), x.graph.input((4,), x.format), x], x.format),
     ]
 
 
@@ -283,13 +258,8 @@ def _decisions() -> Iterator[Case]:
     yield from _cases("select", _selects, _LITERT | {_U8: litert}, (6, 5, 4))
 
 
-def _reduce(code: int, x: Tensor, axes: Sequence[int], keep: bool = True) -> Tensor:
-    stored = calibrated(x) if code in (Op.MEAN, Op.SUM) else x.format
-    return x.graph.apply(code, [x, _integers(x, axes)], schema.ReducerOptionsT(keepDims=keep), stored)
-
-
 def _reductions_of(code: int, choices: Sequence[Sequence[int]], x: Tensor) -> Results:
-    return [_reduce(code, x, axes, keep=at % 2 == 0) for at, axes in enumerate(choices)]
+    return [reduce(code, x, axes, keep=at % 2 == 0) for at, axes in enumerate(choices)]
 
 
 def _indices(x: Tensor, element: Any = np.int32) -> Results:
@@ -297,7 +267,7 @@ def _indices(x: Tensor, element: Any = np.int32) -> Results:
 
     def index(code: int, options: Any, axis: int) -> Tensor:
         shape = x.shape[:axis] + x.shape[axis + 1 :]
-        return _plain(code, [x, _integers(x, [axis])], Format(element), shape, options(outputType=kind))
+        return plain(code, [x, _integers(x, [axis])], Format(element), shape, options(outputType=kind))
 
     largest, least = (
         partial(index, Op.ARG_MAX, schema.ArgMaxOptionsT),

@@ -41,6 +41,7 @@ class Format:
 
 FLOAT = Format(np.float32)
 INDEX = Format(np.int32)
+BOOL = Format(np.bool_)  # type: ignore[arg-type]
 
 
 def limits(element: Any) -> tuple[int, int]:
