@@ -58,10 +58,10 @@ CNNS = "mlperf_.*|tflm_person_detect|tflm_micro_speech|arm_ds_cnn_s_16x8"
 REAL = f"{CNNS}|tflm_dtln|tflm_mnist_lstm_int8|tflm_micro_speech_lstm"
 GENERATED = "lstm_i(8|16)_(?!cifg|peephole|projection|layer_norm|all_variants).*"  # those that tflite-micro runs
 MAY_STAY_ON_CPU = {
-    "lstm_i8_bidirectional": Counter(REVERSE_V2=2, CONCATENATION=1),
     "mixed_cpu_between": Counter(L2_NORMALIZATION=1),
     "mixed_cpu_between_lstms": Counter(L2_NORMALIZATION=1),
     "mixed_float_ends": Counter(QUANTIZE=1, DEQUANTIZE=1),
+    "mixed_folded_for_the_cpu": Counter(L2_NORMALIZATION=2),
     "mixed_lstm_then_cpu": Counter(L2_NORMALIZATION=1),
     "mixed_metadata": Counter(L2_NORMALIZATION=1),
 }

@@ -7,6 +7,7 @@
 #include <array>
 #include <functional>
 #include <queue>
+#include <set>
 #include <vector>
 
 namespace npuc {
@@ -28,11 +29,12 @@ struct place : pass_defaults {
     for (node_id const id : order) {
       node_ref const op(main, id);
       if (!is_work(op)) continue;
-      std::optional<std::string> reason = obstacle_to(op, job.target, job.context);
+      std::optional<std::string> reason =
+          is_ignored(op, job) ? "--ignore-ops names it" : obstacle_to(op, job.target, job.context);
       on_npu[index_of(id)] = !reason;
       record_placement(job, op, std::move(reason));
     }
-    if (std::ranges::count(on_npu, true) == 0) refuse_for_lack_of_work(job);
+    if (!has_work_for_npu(main, order, on_npu)) refuse_for_lack_of_work(job);
 
     node_id previous = node_id::none;
     auto const run_next = [&](node_id id) {
@@ -59,15 +61,31 @@ private:
     });
   }
 
+  /// In a model that computes with floats, moving a few indices about does not count.
+  static bool has_work_for_npu(graph const& main, std::vector<node_id> const& order, std::vector<bool> const& on_npu) {
+    bool any = false, quantised = false, floats = false;
+    for (node_id const id : order) {
+      node_ref const op(main, id);
+      any = any || on_npu[index_of(id)];
+      for (auto const& tensors : {op.operands(), results_of(op)}) {
+        for (value const tensor : tensors) {
+          quantised = quantised || (tensor && on_npu[index_of(id)] && op.type(tensor).quant);
+          floats = floats || (tensor && op.type(tensor).element == element_type::f32);
+        }
+      }
+    }
+    return any && (quantised || !floats);
+  }
+
   [[noreturn]] static void refuse_for_lack_of_work(compilation const& job) {
     if (job.fallbacks.empty()) refuse("nothing can run on the NPU: no output of the model needs an operator");
     // An operator that npuc knows says most about the remedy.
     graph const& main = job.model[graph_id::main];
-    std::vector<node_id> const order = main.order();
-    auto const known = std::ranges::find_if(
-        order, [&](node_id id) { return is_work({main, id}) && !node_ref(main, id).is<foreign>(); });
-    int const origin = known != order.end() ? main[*known].origin : job.fallbacks[0].source_operator;
-    fallback const& shown = *std::ranges::find(job.fallbacks, origin, &fallback::source_operator);
+    std::set<int> known;
+    for (node_id const id : main.order())
+      if (is_work({main, id}) && !node_ref(main, id).is<foreign>()) known.insert(main[id].origin);
+    fallback const& shown = *std::ranges::max_element(
+        job.fallbacks, {}, [&](fallback const& each) { return known.contains(each.source_operator); });
     refuse("nothing can run on the NPU: operator {} ({}): {}", shown.source_operator, shown.name, shown.reason);
   }
 

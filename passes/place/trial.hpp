@@ -5,10 +5,15 @@
 #include <npuc/framework/isolate.hpp>
 #include <npuc/passes/properties.hpp>
 
+#include <algorithm>
 #include <optional>
 #include <string>
 
 namespace npuc {
+
+inline bool is_ignored(node_ref op, compilation const& job) {
+  return std::ranges::count(job.options.ignored_operators, job.operator_names[op.origin()]) != 0;
+}
 
 /// Why a source operator must stay on the CPU, or nothing if it need not.
 inline std::optional<std::string> obstacle_to(node_ref op, target_tables const& target, context const& where) {

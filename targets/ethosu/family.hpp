@@ -4,6 +4,8 @@
 
 #include <npuc/passes/memory/bufferize.hpp>
 #include <npuc/passes/memory/reuse_inputs.hpp>
+#include <npuc/passes/memory/widen_fills.hpp>
+#include <npuc/passes/place/fold.hpp>
 #include <npuc/passes/place/place.hpp>
 #include <npuc/passes/place/simplify.hpp>
 #include <npuc/passes/policies.hpp>
@@ -31,8 +33,8 @@ struct family {
   using rules = lowerings;
   using fusions = ethosu::fusions;
 
-  using passes = list<simplify, place, legalize, optimize, lower, fuse, bufferize, chain_kernels, reuse_inputs,
-                      choose_layouts, allocate, schedule_kernels, emit_commands>;
+  using passes = list<fold_constants, simplify, place, legalize, optimize, lower, fuse, bufferize, widen_fills,
+                      chain_kernels, reuse_inputs, choose_layouts, allocate, schedule_kernels, emit_commands>;
 };
 
 }  // namespace npuc::ethosu

@@ -36,7 +36,8 @@ struct abilities {
   bool has_32_bit_scalars = false;
   bool broadcasts_either_input = false;  // otherwise only the second, and the two can be swapped
   bool takes_negative_strides = true;    // on the output; otherwise it can reverse one axis as it stores it
-  bool takes_wide_zero_points = true;    // beyond 8 bits, on 16-bit data
+  bool transposes_output = false;
+  bool takes_wide_zero_points = true;  // beyond 8 bits, on 16-bit data
   /// A sum over 16-bit inputs always takes the wide accumulators. Otherwise those hold only 15-bit multipliers.
   bool widens_16_bit_sums = true;
   /// Both operands of an elementwise operation take any scale, and only a product of 32 bits loses its multiplier.
@@ -110,6 +111,7 @@ constexpr npu_config u85_row(std::string_view name, std::uint32_t word, extent m
                   .has_32_bit_scalars = true,
                   .broadcasts_either_input = true,
                   .takes_negative_strides = false,
+                  .transposes_output = true,
                   .takes_wide_zero_points = false,
                   .widens_16_bit_sums = false,
                   .scales_freely = true,

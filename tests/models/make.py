@@ -15,6 +15,7 @@ from .cpu_cases import cpu_cases
 from .element_cases import element_cases
 from .npu_cases import npu_cases
 from .quantization import limits
+from .rearrange_cases import rearrange_cases
 from .runtimes import Array
 from .window_cases import window_cases
 
@@ -66,7 +67,7 @@ def replace_files(folder: Path, files: dict[str, bytes]) -> None:
 
 
 def main() -> None:
-    cases = [*npu_cases(), *window_cases(), *element_cases(), *cpu_cases()]
+    cases = [*npu_cases(), *window_cases(), *element_cases(), *rearrange_cases(), *cpu_cases()]
     if len({case.name for case in cases}) != len(cases):
         raise AssertionError("two cases have the same name")
     replace_files(FOLDER, {name: data for case in cases for name, data in files_of(case).items()})

@@ -1,6 +1,8 @@
 #include <npuc/passes/memory/allocate.hpp>
 #include <npuc/passes/memory/bufferize.hpp>
 #include <npuc/passes/memory/reuse_inputs.hpp>
+#include <npuc/passes/memory/widen_fills.hpp>
+#include <npuc/passes/place/fold.hpp>
 #include <npuc/passes/place/place.hpp>
 #include <npuc/passes/place/simplify.hpp>
 #include <npuc/passes/policies.hpp>

@@ -1,6 +1,7 @@
 NPUC_UNIT void add_rules<common_optimisations>(rule_set&);
 NPUC_UNIT void add_rules<stacked_gates::rules>(rule_set&);
 NPUC_UNIT void add_rules<unroll_at_emit::rules>(rule_set&);
+NPUC_UNIT pass_info describe_pass<fold_constants>();
 NPUC_UNIT pass_info describe_pass<simplify>();
 NPUC_UNIT pass_info describe_pass<place>();
 NPUC_UNIT pass_info describe_pass<legalize>();
@@ -8,5 +9,6 @@ NPUC_UNIT pass_info describe_pass<optimize>();
 NPUC_UNIT pass_info describe_pass<lower>();
 NPUC_UNIT pass_info describe_pass<fuse>();
 NPUC_UNIT pass_info describe_pass<bufferize>();
+NPUC_UNIT pass_info describe_pass<widen_fills>();
 NPUC_UNIT pass_info describe_pass<reuse_inputs>();
 NPUC_UNIT pass_info describe_pass<allocate>();

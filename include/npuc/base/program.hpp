@@ -28,6 +28,7 @@ struct program {
   bytes idle_payload;        // a payload that does nothing
   std::vector<std::variant<cpu_call, npu_call>> calls;
   bytes constants;                            // shared by all NPU calls
+  std::map<int, bytes> folded_tensors;        // by source tensor: those that no operator computes any more
   std::map<int, std::int64_t> arena_offsets;  // by source tensor; the runtime places those that are not listed
   std::int64_t arena_bytes = 0;               // covers every offset, and all that the NPU touches
   std::int64_t cache_bytes = 0;

@@ -32,7 +32,8 @@ struct foreign {
   static constexpr int results = any_number;
   static constexpr bool has_effects = true;
   std::string reason;
-  NPUC_ATTRIBUTES(reason)
+  bool is_pure = false;  // it is known to have no effects after all
+  NPUC_ATTRIBUTES(reason, is_pure)
 };
 
 template <class Op> struct legalization_of {

@@ -39,6 +39,7 @@ struct port {
   std::string_view name;
   bool optional = false;
   bool parameter = false;  // a constant that the compiler turns into something else, as it does weights
+  bool unread = false;     // the results do not depend on its elements
 };
 
 /// Stands for the result, where an operand's slot is expected.

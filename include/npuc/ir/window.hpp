@@ -81,6 +81,13 @@ inline window broadcast(window of, shape const& sizes) {
   return of;
 }
 
+/// Each element once: the inverse of `broadcast`, but for the rank.
+inline window compact(window of) {
+  for (strided_axis& axis : of.axes)
+    if (axis.stride == 0) axis.size = 1;
+  return of;
+}
+
 /// The same elements in the same order, on the fewest axes.
 inline window coalesce(window const& of) {
   window joined{of.offset};

@@ -110,6 +110,12 @@ inline value join(builder& b, std::vector<value> parts, int axis) {
   return b.add(concat{axis}, std::move(parts), first.with(with_axis(first.shape, axis, total)));
 }
 
+/// The same value, laid out densely in memory: a concatenation of one part.
+inline value stored(builder& b, value of) {
+  tensor_type const type = b.type(of);
+  return b.add(concat{}, {of}, type.with(type.shape));
+}
+
 /// What a value is a view of, and how; any other value is a view of itself.
 inline std::pair<value, window> viewed(node_ref in, value of) {
   if (auto const op = in.producer<view>(of)) return {(*op)[view::input], (*op)->picks};

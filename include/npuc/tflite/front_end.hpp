@@ -7,11 +7,13 @@
 #include <npuc/tflite/import.hpp>
 #include <npuc/tflite/ops/arithmetic.hpp>
 #include <npuc/tflite/ops/batch_matmul.hpp>
+#include <npuc/tflite/ops/blocks.hpp>
 #include <npuc/tflite/ops/cast.hpp>
 #include <npuc/tflite/ops/concatenation.hpp>
 #include <npuc/tflite/ops/convolution.hpp>
 #include <npuc/tflite/ops/curves.hpp>
 #include <npuc/tflite/ops/fully_connected.hpp>
+#include <npuc/tflite/ops/gather.hpp>
 #include <npuc/tflite/ops/logic.hpp>
 #include <npuc/tflite/ops/lstm.hpp>
 #include <npuc/tflite/ops/pad.hpp>
@@ -19,10 +21,14 @@
 #include <npuc/tflite/ops/quantize.hpp>
 #include <npuc/tflite/ops/rectifiers.hpp>
 #include <npuc/tflite/ops/reduce.hpp>
+#include <npuc/tflite/ops/repeat.hpp>
 #include <npuc/tflite/ops/reshape.hpp>
 #include <npuc/tflite/ops/resize.hpp>
 #include <npuc/tflite/ops/roots.hpp>
+#include <npuc/tflite/ops/shape.hpp>
+#include <npuc/tflite/ops/slice.hpp>
 #include <npuc/tflite/ops/softmax.hpp>
+#include <npuc/tflite/ops/split.hpp>
 #include <npuc/tflite/ops/squash.hpp>
 #include <npuc/tflite/ops/strided_slice.hpp>
 #include <npuc/tflite/ops/transpose.hpp>
@@ -56,17 +62,32 @@ using operators = list<
     mean, sum, reduce_max, reduce_min, reduce_all, reduce_any, arg_max, arg_min,
 
     // Rearrangement
+    batch_to_space_nd,
+    broadcast_to,
     concatenation,
+    depth_to_space,
     expand_dims,
+    fill,
+    gather,
     mirror_pad,
     pack_op,
     pad,
     pad_v2,
+    rank_op,
     reshape,
     reverse_v2,
+    scatter_nd,
+    shape_op,
+    slice_op,
+    space_to_batch_nd,
+    space_to_depth,
+    split,
+    split_v,
     squeeze,
     strided_slice,
+    tile,
     transpose_op,
+    unpack_op,
 
     // Recurrence
     sequence_lstm>;

@@ -1,5 +1,5 @@
 // The main subgraph of a .tflite file as source-level IR. An operator that is not in the list, or whose tensors the IR
-// cannot describe, becomes `foreign`; those keep their order among themselves, since any of them may have side effects.
+// cannot describe, becomes `foreign`; those that may have side effects keep their order among themselves.
 #pragma once
 
 #include <npuc/framework/source_op.hpp>
@@ -162,6 +162,15 @@ private:
     return {};
   }
 
+  /// Resources are opaque, so the operators on them do not count as pure.
+  [[nodiscard]] bool is_pure(tflite::operation const& op) const {
+    auto const is_plain = [&](std::int32_t index) {
+      return index < 0 || (is_representable(main_.tensors[index]) && !main_.tensors[index].is_variable);
+    };
+    return !tflite::may_have_effects(op.builtin_code) && std::ranges::all_of(op.inputs, is_plain) &&
+           std::ranges::all_of(op.outputs, is_plain);
+  }
+
   void add(tflite::operation const& op) {
     std::vector<tensor_type> types;
     types.reserve(op.outputs.size());
@@ -179,9 +188,10 @@ private:
       inputs.resize(std::max(inputs.size(), reader->second.info->ports.size()));
       added = b_.add_node(reader->second.info, reader->second.read(op), inputs, types).id();
     } else {
-      added = b_.add_node(foreign{std::move(reason)}, std::move(inputs), types).id();
-      if (last_foreign_ != node_id::none) b_.graph().order_before(last_foreign_, added);
-      last_foreign_ = added;
+      bool const pure = is_pure(op);
+      added = b_.add_node(foreign{std::move(reason), pure}, std::move(inputs), types).id();
+      if (!pure && last_foreign_ != node_id::none) b_.graph().order_before(last_foreign_, added);
+      if (!pure) last_foreign_ = added;
     }
     for (int result = 0; std::int32_t const index : op.outputs) {
       if (index >= 0) define(index, {added, result});

@@ -10,6 +10,7 @@
 #include <npuc/passes/optimize/absorb_padding.hpp>
 #include <npuc/passes/optimize/compose_views.hpp>
 #include <npuc/passes/optimize/merge_slices.hpp>
+#include <npuc/passes/optimize/plan_copies.hpp>
 #include <npuc/targets/ethosu/lower/activation.hpp>
 #include <npuc/targets/ethosu/lower/elementwise.hpp>
 #include <npuc/targets/ethosu/lower/fuse.hpp>
@@ -17,6 +18,7 @@
 #include <npuc/targets/ethosu/lower/narrow_sum.hpp>
 #include <npuc/targets/ethosu/lower/prelu.hpp>
 #include <npuc/targets/ethosu/lower/reduce.hpp>
+#include <npuc/targets/ethosu/lower/shuffle.hpp>
 #include <npuc/targets/ethosu/lower/wide.hpp>
 #include <npuc/targets/ethosu/lower/windowed.hpp>
 #include <npuc/targets/ethosu/support/limits.hpp>
@@ -69,7 +71,11 @@ using fusions = list<
     fuse_wide_table,
     fuse_curve,
     narrow_operand_scales,
-    merge_slices<kernel_op>>;
+    merge_slices<kernel_op>,
+
+    interleave_by_transposing,
+    shuffle_by_convolution,
+    store_between_views>;
 // clang-format on
 
 }  // namespace npuc::ethosu

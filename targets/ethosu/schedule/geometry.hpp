@@ -24,13 +24,15 @@ struct geometry {
   per_map<std::int64_t> offsets;
   shared_axis h, w, c;
   std::vector<shared_axis> outer;
+  bool transposes = false;  // the output's neighbours lie along `w`, and the inputs' along `c`
 };
 
 /// What an operation lets the mapping do.
 struct freedom {
   /// Whether an axis can be the depth. Empty if `c` is already chosen.
   std::function<bool(shared_axis const&)> can_be_depth;
-  int negative_axes = 0;  // how many of height and width the output may run backwards along
+  int negative_axes = 0;    // how many of height and width the output may run backwards along
+  bool transposes = false;  // whether it can store width and depth exchanged
 };
 
 namespace detail {
@@ -100,6 +102,25 @@ inline void add_folded(std::vector<geometry>& found, geometry flat) {
   found.push_back(std::move(flat));
 }
 
+/// Where the inputs run along one axis and the output along another, the last, those are depth and width.
+inline void add_transposed(std::vector<geometry>& found, geometry made, std::vector<shared_axis> axes,
+                           freedom const& allowed) {
+  shared_axis const width = axes.back();
+  axes.pop_back();
+  auto const depth = std::ranges::find_if(axes, [&](shared_axis axis) {
+    return std::exchange(axis.stride_bytes.back(), width.stride_bytes.back()) > 0 && allowed.can_be_depth(axis);
+  });
+  if (depth == axes.end()) return;
+  made.c = *depth;
+  axes.erase(depth);
+  made = with_pixel_axes(made, axes, 0);
+  if (made.h.size > made.w.size) std::swap(made.h, made.w);
+  if (made.h.size > 1) made.outer.push_back(made.h);
+  made.h = std::exchange(made.w, width);
+  made.transposes = true;
+  found.push_back(std::move(made));
+}
+
 }  // namespace detail
 
 /// For operands whose last three axes are height, width and depth already.
@@ -142,6 +163,8 @@ inline std::vector<geometry> free_geometries(per_map<std::int64_t> const& offset
     }
   }
   if (!allowed.can_be_depth || found.back().w.size > 64) add_folded(found, found.back());
+  if (allowed.transposes && allowed.can_be_depth && start.c.size == 1 && !axes.empty())
+    add_transposed(found, start, axes, allowed);
   return found;
 }
 

@@ -208,7 +208,8 @@ private:
 
     auto const is_in_bricks = [&](mapped_operand const& operand) { return plan_.buffers[operand.buffer].brick != 0; };
     if (slides_ || std::ranges::any_of(made_.operands, is_in_bricks)) return {fixed_geometry(offsets, axes)};
-    freedom allowed{.negative_axes = config_.can.takes_negative_strides ? 2 : 1};
+    freedom allowed{.negative_axes = config_.can.takes_negative_strides ? 2 : 1,
+                    .transposes = config_.can.transposes_output && made_.links.size() == 1};
     if (!keeps_depth_) allowed.can_be_depth = [&](shared_axis const& axis) { return can_be_depth(axis); };
     return free_geometries(offsets, axes, allowed);
   }
@@ -241,6 +242,11 @@ private:
     if (weights_are_ifm2(head)) head.ifm2.shape = {1, size.c, input_depth_};
     if (!config_.can.takes_negative_strides) reverse_by_flag(made.links.back());
     for (mapped_operand const& operand : made.operands) fill_unused_strides(made.map(operand));
+    if (at.transposes) {
+      head.transpose = axis_order::hcw;
+      head.ofm.stride_x = at.c.stride_bytes.back();
+      if (size.h == 1) head.ofm.stride_y = head.ofm.stride_x * size.c;
+    }
     return made;
   }
 

@@ -73,6 +73,20 @@ inline std::string operator_name(operation const& op) {
   return index < builtin_names.size() ? std::string(builtin_names[index]) : fmt::format("BUILTIN_{}", op.builtin_code);
 }
 
+/// Whether an operator may do more than compute its results from its operands' elements.
+constexpr bool may_have_effects(std::int32_t code) {
+  constexpr std::array some{custom_builtin_code,
+                            builtin_code("DELEGATE"),
+                            builtin_code("CALL"),
+                            builtin_code("CALL_ONCE"),
+                            builtin_code("IF"),
+                            builtin_code("WHILE"),
+                            builtin_code("RANDOM_UNIFORM"),
+                            builtin_code("RANDOM_STANDARD_NORMAL"),
+                            builtin_code("MULTINOMIAL")};
+  return code < 0 || code >= builtin_code("STABLEHLO_LOGISTIC") || std::ranges::find(some, code) != some.end();
+}
+
 /// Whether tflite-micro's kernel may ask for a scratch buffer, which the runtime puts wherever no tensor is live.
 constexpr bool may_request_scratch(std::int32_t code) {
   constexpr std::array never{builtin_code("QUANTIZE"),  builtin_code("DEQUANTIZE"),  builtin_code("RESHAPE"),

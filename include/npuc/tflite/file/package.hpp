@@ -21,6 +21,7 @@
 #include <array>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <limits>
 #include <map>
 #include <set>
@@ -45,6 +46,7 @@ public:
 
   bytes package(std::map<std::string, std::string> notes) {
     add_shared_tensors();
+    store_folded_tensors();
     replace_operations();
     bytes const plan = encode_offline_plan(plan_for(prune_tensors(model_)));
 
@@ -110,6 +112,16 @@ private:
     if (program_.has_cache)
       fast_scratch_ = add_scratch("npu_fast_scratch", round_up(graph().tensors[scratch_].size_bytes, arena_alignment),
                                   program_.cache_bytes);
+  }
+
+  /// Those that nothing needs are pruned with the rest. Equal ones share a buffer.
+  void store_folded_tensors() {
+    std::map<std::reference_wrapper<bytes const>, std::uint32_t, std::less<bytes>> buffers;
+    for (auto const& [index, data] : program_.folded_tensors) {
+      auto const [entry, is_new] = buffers.try_emplace(data);
+      if (is_new) entry->second = add_buffer(data);
+      graph().tensors.at(index).buffer = entry->second;
+    }
   }
 
   operation npu_operation(byte_view payload_data, std::span<int const> inputs, std::span<int const> outputs,

@@ -61,9 +61,9 @@ struct constant_padding : bordering {
     return nn::pad(b, op[input], margins(op).value(), padding_value(op.result_type()));
   }
 
-  /// What stands for 0.
+  /// What stands for 0. The reference ignores the zero point of wider types.
   static std::int64_t padding_value(tensor_type const& type) {
-    return size_bytes(type.element) < 4 ? nn::output_range{type.zero_point()}.finish(0, type.element) : 0;
+    return size_bytes(type.element) == 1 ? nn::output_range{type.zero_point()}.finish(0, type.element) : 0;
   }
 };
 

@@ -7,11 +7,16 @@
 
 namespace npuc::tfl {
 
-template <port const& Port> using is_movable = has_type<Port, i8, u8, i16, i32, boolean>;
+template <port const& Port> using is_movable = has_type<Port, i8, u8, i16, i32, i64, boolean>;
 template <port const& Port> using moves_integers = list<is_movable<Port>, has_type_of<the_result, Port>>;
 
 /// Axes, sizes and the like.
 template <port const& Port> using is_constant_index = list<is_constant<Port>, has_type<Port, i32, i64>>;
+
+/// An operand that only says again what the result's shape says.
+constexpr port shape_port(int slot, std::string_view name = "shape") {
+  return {.slot = slot, .name = name, .optional = true, .unread = true};
+}
 
 /// A negative axis counts from the end.
 inline std::optional<int> axis_within(std::int64_t axis, int rank) {

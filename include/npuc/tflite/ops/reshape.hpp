@@ -6,7 +6,7 @@
 namespace npuc::tfl {
 
 struct reshaping {
-  static constexpr port input{0, "input"}, sizes{.slot = 1, .name = "shape", .optional = true};
+  static constexpr port input{0, "input"}, sizes = shape_port(1);
   static constexpr std::array ports{input, sizes};
 
   struct keeps_count {

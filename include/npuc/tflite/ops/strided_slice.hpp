@@ -3,51 +3,41 @@
 #pragma once
 
 #include <npuc/base/arithmetic.hpp>
-#include <npuc/tflite/ops/reshape.hpp>
+#include <npuc/tflite/ops/rearrange.hpp>
 
 #include <bit>
 
 namespace npuc::tfl {
 
-struct strided_slice {
+struct strided_slice : one_view<strided_slice> {
   static constexpr std::string_view name = "tfl.strided_slice", builtin = "STRIDED_SLICE";
   static constexpr port input{0, "input"}, begin{1, "begin"}, end{2, "end"}, strides{3, "strides"};
   static constexpr std::array ports{input, begin, end, strides};
+  static constexpr std::string_view parameters = "begin, end and strides must index the input, with no stride of 0";
   std::uint32_t begin_mask = 0, end_mask = 0, ellipsis_mask = 0, new_axis_mask = 0, shrink_mask = 0;
   bool end_is_relative = false;
   NPUC_ATTRIBUTES(begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_mask, end_is_relative)
 
   static strided_slice read(tflite::table options) {
     auto const mask = [&](int id) { return options.get<std::uint32_t>(id); };
-    return {mask(0), mask(1), mask(2), mask(3), mask(4), options.get<std::uint8_t>(5) != 0};
+    return {{}, mask(0), mask(1), mask(2), mask(3), mask(4), options.get<std::uint8_t>(5) != 0};
   }
 
-  struct has_a_sound_index {
+  struct ellipsis_is_unambiguous {
     static std::string text() {
-      return "begin, end and strides must index the input, with no stride of 0, and pick as many elements as the "
-             "result has";
+      return "an ellipsis before other items must stand for at least one axis, as LiteRT always gives it one";
     }
     static finding holds(op_ref<strided_slice> const& op) {
-      std::optional<window> const picks = picked(op);
-      if (!picks) return {false, "they do not index it"};
-      std::int64_t const count = element_count(shape_of(*picks));
-      return require(count == op.result_type().count(), "they pick {}", count);
+      auto const items = static_cast<int>(op.type(strides).count());
+      std::uint32_t const before_last = op->ellipsis_mask & (all_of(items) >> 1);
+      return require(before_last == 0 || std::popcount(axis_items(*op, items)) < op.type(input).rank(),
+                     "it stands for none");
     }
   };
 
-  using constraints = list<moves_integers<input>, is_constant<begin>, is_constant<end>, is_constant<strides>,
-                           has_type<begin, i32>, has_type<end, i32>, has_type<strides, i32>, has_a_sound_index>;
-  using emits = list<nn::view>;
-
-  static value legalize(op_ref<strided_slice> const& op, builder& b) {
-    return nn::reshape(b, nn::pick(b, op[input], picked(op).value()), op.result_type().shape);
-  }
-
-private:
-  /// A negative bound counts from the end. Going backwards, a bound may lie just before the first element.
-  static std::int64_t clamp_bound(std::int64_t bound, int size, bool backwards) {
-    return std::clamp<std::int64_t>(bound < 0 ? bound + size : bound, backwards ? -1 : 0, backwards ? size - 1 : size);
-  }
+  using constraints =
+      list<moves_integers<input>, is_constant<begin>, is_constant<end>, is_constant<strides>, has_type<begin, i32>,
+           has_type<end, i32>, has_type<strides, i32>, picks_the_result<strided_slice>, ellipsis_is_unambiguous>;
 
   static std::optional<window> picked(op_ref<strided_slice> const& op) {
     integers const firsts = constant_values(op, begin);
@@ -55,8 +45,8 @@ private:
     integers const steps = constant_values(op, strides);
     int const items = static_cast<int>(steps.size());
     if (items > 31 || firsts.size() != steps.size() || lasts.size() != steps.size()) return std::nullopt;
-    std::uint32_t const ellipsis = op->ellipsis_mask & ((1U << items) - 1);
-    std::uint32_t const takes_axis = ~(ellipsis | op->new_axis_mask) & ((1U << items) - 1);
+    std::uint32_t const ellipsis = op->ellipsis_mask & all_of(items);
+    std::uint32_t const takes_axis = axis_items(*op, items);
     shape const sizes = op.type(input).shape;
     int const spare_axes = static_cast<int>(sizes.size()) - std::popcount(takes_axis);
     if (spare_axes < 0 || std::popcount(ellipsis) > 1) return std::nullopt;
@@ -79,6 +69,18 @@ private:
       picks = slice(picks, axis++, static_cast<int>(first), count, static_cast<int>(step));
     }
     return picks;
+  }
+
+private:
+  static std::uint32_t all_of(int items) { return (1U << items) - 1; }
+  /// The items that each index one axis of the input.
+  static std::uint32_t axis_items(strided_slice const& masks, int items) {
+    return ~(masks.ellipsis_mask | masks.new_axis_mask) & all_of(items);
+  }
+
+  /// A negative bound counts from the end. Going backwards, a bound may lie just before the first element.
+  static std::int64_t clamp_bound(std::int64_t bound, int size, bool backwards) {
+    return std::clamp<std::int64_t>(bound < 0 ? bound + size : bound, backwards ? -1 : 0, backwards ? size - 1 : size);
   }
 };
 

@@ -1,0 +1,90 @@
+// Computes at compile time what depends on no input, so that neither processor has to. It runs before placement,
+// since weights, axes and sizes must be constants there.
+#pragma once
+
+#include <npuc/passes/place/trial.hpp>
+
+#include <algorithm>
+#include <ranges>
+#include <vector>
+
+namespace npuc {
+
+struct fold_constants : pass_defaults {
+  static constexpr std::string_view name = "fold-constants";
+
+  static void run(compilation& job) {
+    graph& main = job.model[graph_id::main];
+    for (node_id const id : main.order()) {
+      if (!main.has(id) || std::ranges::count(job.target.source.ops, main[id].info) == 0) continue;
+      node_ref const op(main, id);
+      if (op.info().has_effects || is_ignored(op, job)) continue;
+      if (auto const results = is_worth_folding(op) ? attempt([&] { return compute(op, job); }) : error{})
+        replace_by_constants(op, results.value(), job);
+      else
+        drop_unread_operands(op, job);
+    }
+    for (node_id const id : main.order() | std::views::reverse) {
+      if (!main.has(id)) continue;
+      auto const unknown = node_ref(main, id).as<foreign>();
+      if (unknown && (*unknown)->is_pure && main.successor_count(id) == 0) main.erase(id);
+      erase_if_dead(main, id);
+    }
+  }
+
+private:
+  static bool is_unread(node_ref op, std::size_t slot) {
+    return slot < op.info().ports.size() && op.info().ports[slot].unread;
+  }
+
+  /// A broadcast or a fill is smaller as it stands, and costs the NPU only an address.
+  static bool is_worth_folding(node_ref op) {
+    constexpr std::int64_t small_bytes = 256;
+    std::int64_t given_bytes = 0;
+    for (std::size_t slot = 0; value const operand : op.operands()) {
+      if (is_unread(op, slot++) || !operand) continue;
+      if (!op.producer<constant>(operand)) return false;
+      given_bytes += op.type(operand).size_bytes();
+    }
+    std::int64_t made_bytes = 0;
+    for (value const result : results_of(op)) made_bytes += op.type(result).size_bytes();
+    return made_bytes <= std::max(small_bytes, 2 * given_bytes);
+  }
+
+  /// Refuses what neither the operator's core form nor its own `evaluate` can compute.
+  static std::vector<integers> compute(node_ref op, compilation const& job) {
+    bool const has_core_form = !job.target.source.support.objection(op, job.context);
+    context exact = job.context;
+    exact.tolerance = 0;
+    model const alone = has_core_form ? isolate_as_core(op, job.target.source, exact) : isolate(op);
+    graph const& g = alone[graph_id::main];
+    std::vector<integers> unread;
+    for (value const argument : g.arguments) unread.emplace_back(g[argument].type.count());
+    return evaluator(alone).invoke(std::move(unread));
+  }
+
+  static void replace_by_constants(node_ref op, std::vector<integers> const& results, compilation& job) {
+    builder b(job.model, graph_id::main, op.origin());
+    std::vector<value> constants;
+    for (value const result : results_of(op)) {
+      auto const [type, source_tensor] = op.graph()[result];
+      bytes data = pack(type.element, results[result.result]);
+      job.program.folded_tensors[source_tensor] = data;
+      constants.push_back(b.constant(type, blob(std::move(data))));
+    }
+    replace_operator(op, constants, b);
+  }
+
+  /// On the NPU an operator need not wait for what it does not read. On the CPU the runtime may still want it.
+  static void drop_unread_operands(node_ref op, compilation& job) {
+    std::vector<value> const given = op.operands();
+    std::vector<value> operands = given;
+    for (port const& at : op.info().ports)
+      if (at.unread && at.optional && !op.producer<constant>(at)) operands[at.slot] = {};
+    if (operands == given || obstacle_to(op, job.target, job.context)) return;
+    builder b(job.model);
+    replace_operator(op, results_of(b.add_like(op, operands)), b);
+  }
+};
+
+}  // namespace npuc
