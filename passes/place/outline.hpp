@@ -33,9 +33,10 @@ inline node_id outline(model& ir, std::span<node_id const> members) {
     std::vector<value> operands = main.operands(id);
     std::ranges::transform(operands, operands.begin(), copy_of);
     node_ref const copy = body.add_like({main, id}, operands);
+    auto const uses = main.uses_by_result(id);
     for (value const result : results_of({main, id})) {
       copies[result] = copy.result(result.result);
-      if (std::ranges::all_of(main.uses(result), [&](use const& by) { return inside.contains(by.user); })) continue;
+      if (std::ranges::all_of(uses[result.result], [&](use const& by) { return inside.contains(by.user); })) continue;
       outputs.push_back(result);
       yielded.push_back(copies[result]);
     }
@@ -46,10 +47,13 @@ inline node_id outline(model& ir, std::span<node_id const> members) {
   types.reserve(outputs.size());
   for (value const output : outputs) types.push_back(outer.type(output));
   node_ref const made = outer.add_node(island{body.id()}, inputs, types);
+  std::map<node_id, std::vector<value>> replacements;
   for (int result = 0; value const output : outputs) {
     main.set_source_tensor(made.result(result), main[output].source_tensor);
-    main.replace(output, made.result(result++));
+    replacements[output.node].resize(main[output.node].results.size());
+    replacements[output.node][output.result] = made.result(result++);
   }
+  for (auto const& [id, results] : replacements) main.replace_results(id, results);
   for (node_id const id : members | std::views::reverse) erase_if_dead(main, id);
   return made.id();
 }

@@ -23,7 +23,9 @@ def _result(sources: Sequence[Tensor], twin: Callable[..., Array], stored: Forma
     return sources[0].graph.tensor("value", samples[0].shape, stored or sources[0].format, samples)
 
 
-def moved(code: int, x: Tensor, parameters: Sequence[Any], twin: Callable[[Array], Array], options: Any = None) -> Tensor:
+def moved(
+    code: int, x: Tensor, parameters: Sequence[Any], twin: Callable[[Array], Array], options: Any = None
+) -> Tensor:
     """An operator on `x` and on parameters, which are tensors or become constant indices."""
     operands = [given if isinstance(given, Tensor) else index(x.graph, given) for given in parameters]
     result = _result([x], twin)
@@ -140,7 +142,10 @@ def space_to_depth(x: Tensor, side: int) -> Tensor:
 
 def _phases(block: Shape) -> list[tuple[slice, ...]]:
     """For each position in a block, the index that takes it from every block."""
-    return [(slice(None), *(slice(at, None, side) for at, side in zip(position, block, strict=True))) for position in np.ndindex(*block)]
+    return [
+        (slice(None), *(slice(at, None, side) for at, side in zip(position, block, strict=True)))
+        for position in np.ndindex(*block)
+    ]
 
 
 def space_to_batch(x: Tensor, block: Shape, margins: Margins) -> Tensor:

@@ -1,4 +1,4 @@
-"""Models that rearrange, and models with constants to fold. LiteRT is the reference where tflite-micro has no kernel."""
+"""Models that rearrange, or have constants to fold. LiteRT is the reference where tflite-micro has no kernel."""
 
 from collections.abc import Callable, Iterator
 
@@ -36,7 +36,9 @@ def _case(
     reference: Runtime = tflite_micro,
 ) -> Case:
     element = np.dtype(stored.element if isinstance(stored, Format) else stored)
-    return Case(f"npu_{name}_{element.kind}{8 * element.itemsize}", lambda graph: body(graph.input(shape, stored)), reference)
+    return Case(
+        f"npu_{name}_{element.kind}{8 * element.itemsize}", lambda graph: body(graph.input(shape, stored)), reference
+    )
 
 
 def _twin(x: Tensor, shape: Shape | None = None) -> Tensor:
@@ -62,9 +64,18 @@ def _pads() -> Iterator[Case]:
     yield _case("pad_conv", (1, 6, 5, 3), lambda x: valid(r.pad(x, _spatial(2, 0, 1, 1))))
     yield _case("pad_beyond_window", (1, 6, 7, 3), lambda x: valid(r.pad(x, _spatial(3, 1, 0, 4))))
     yield _case("pad_other_value_conv", (1, 6, 5, 3), lambda x: valid(r.pad(x, _spatial(1, 1, 1, 1), _scalar(x, 0.7))))
-    yield _case("pad_padded_depthwise", (1, 7, 6, 5), lambda x: depthwise_conv_2d(r.pad(x, _spatial(1, 0, 1, 2)), (5, 5), stride=(2, 2)), np.int16)
+    yield _case(
+        "pad_padded_depthwise",
+        (1, 7, 6, 5),
+        lambda x: depthwise_conv_2d(r.pad(x, _spatial(1, 0, 1, 2)), (5, 5), stride=(2, 2)),
+        np.int16,
+    )
     yield _case("pad_max_pool", (1, 7, 6, 5), lambda x: max_pool_2d(r.pad(x, _spatial(1, 1, 1, 1)), (2, 2), (2, 2)))
-    yield _case("pad_lowest_max_pool", (1, 7, 6, 5), lambda x: max_pool_2d(r.pad(x, _spatial(1, 1, 1, 1), _scalar(x, -9)), (3, 3), (2, 2)))
+    yield _case(
+        "pad_lowest_max_pool",
+        (1, 7, 6, 5),
+        lambda x: max_pool_2d(r.pad(x, _spatial(1, 1, 1, 1), _scalar(x, -9)), (3, 3), (2, 2)),
+    )
     yield _case("mirror_reflect", (2, 5, 4, 3), lambda x: r.mirror_pad(x, ((0, 1), (2, 4), (1, 0), (2, 1)), False))
     yield _case("mirror_symmetric", (5, 7), lambda x: r.mirror_pad(x, ((5, 1), (3, 2)), True), np.int16, litert)
 
@@ -119,7 +130,9 @@ def _orders() -> Iterator[Case]:
     yield _case("space_to_depth", (2, 6, 3, 2), lambda x: r.space_to_depth(x, 3))
     # tflite-micro pads with 0 here, whatever the zero point.
     for stored, runtime in ((Format(np.int8, (0.02,)), tflite_micro), (Format(np.uint8, (0.02,), 99), litert)):
-        yield _case("space_to_batch", (2, 5, 7, 3), lambda x: r.space_to_batch(x, (2, 3), ((1, 0), (0, 2))), stored, runtime)
+        yield _case(
+            "space_to_batch", (2, 5, 7, 3), lambda x: r.space_to_batch(x, (2, 3), ((1, 0), (0, 2))), stored, runtime
+        )
     yield _case("batch_to_space", (12, 3, 2, 3), lambda x: r.batch_to_space(x, (3, 2), ((1, 1), (0, 1))))
     yield _case("batch_to_space_rank_3", (4, 7, 3), lambda x: r.batch_to_space(x, (2,), ((1, 2),)))
 

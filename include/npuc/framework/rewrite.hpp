@@ -30,8 +30,9 @@ inline void replace_operator(node_ref old, std::span<value const> results, build
     if (b.id() == graph_id::main && replacement.node > old.id() && !b.producer(replacement).is<constant>() &&
         b.graph()[replacement].source_tensor < 0)
       b.graph().set_source_tensor(replacement, b.graph()[old.result(result)].source_tensor);
-    b.graph().replace(old.result(result++), replacement);
+    ++result;
   }
+  b.graph().replace_results(old.id(), results);
   erase_if_dead(b.graph(), old.id());
 }
 

@@ -88,12 +88,18 @@ public:
 
   void order_before(node_id first, node_id second) { boost::add_edge(vertex(first), vertex(second), edge{}, *store_); }
 
-  /// Makes every user of `old` use `replacement`.
+  /// Makes every user of each result of `old` use its replacement, where it has one.
+  void replace_results(node_id old, std::span<value const> replacements) {
+    std::vector<std::vector<use>> const moved = uses_by_result(old);
+    auto const moves = [&](auto const& e) { return (*store_)[e].slot >= 0 && replacements[(*store_)[e].result]; };
+    boost::remove_out_edge_if(vertex(old), moves, *store_);
+    for (std::size_t result = 0; result < moved.size(); ++result)
+      for (use const& place : moved[result]) connect(replacements[result], place);
+  }
   void replace(value old, value replacement) {
-    std::vector<use> const moved = uses(old);
-    auto const carries_old = [&](auto const& e) { return (*store_)[e].slot >= 0 && (*store_)[e].result == old.result; };
-    boost::remove_out_edge_if(vertex(old.node), carries_old, *store_);
-    for (use const& place : moved) connect(replacement, place);
+    std::vector<value> replacements((*this)[old.node].results.size());
+    replacements[old.result] = replacement;
+    replace_results(old.node, replacements);
   }
 
   void erase(node_id id) {
@@ -133,6 +139,16 @@ public:
       if ((*store_)[e].slot >= 0 && (*store_)[e].result == of.result)
         found.push_back({static_cast<node_id>(boost::target(e, *store_)), (*store_)[e].slot});
     std::ranges::sort(found);
+    return found;
+  }
+
+  /// The same for each result, in one walk over the edges.
+  [[nodiscard]] std::vector<std::vector<use>> uses_by_result(node_id id) const {
+    std::vector<std::vector<use>> found((*this)[id].results.size());
+    for (auto const& e : boost::make_iterator_range(boost::out_edges(vertex(id), *store_)))
+      if ((*store_)[e].slot >= 0)
+        found[(*store_)[e].result].push_back({static_cast<node_id>(boost::target(e, *store_)), (*store_)[e].slot});
+    for (std::vector<use>& each : found) std::ranges::sort(each);
     return found;
   }
 

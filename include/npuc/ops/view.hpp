@@ -102,7 +102,17 @@ inline value splat(builder& b, tensor_type const& type, std::int64_t element) {
   return broadcast(b, b.constant(type.with(shape{}), integers{element}), type.shape);
 }
 
+/// Many parts are joined in groups, which costs no copy. Replacing an operand takes time in proportion to their number.
 inline value join(builder& b, std::vector<value> parts, int axis) {
+  constexpr std::ptrdiff_t most_parts = 64;
+  if (std::ssize(parts) > most_parts) {
+    std::vector<value> groups;
+    for (auto first = parts.begin(), end = first; first != parts.end(); first = end) {
+      end += std::min(most_parts, parts.end() - first);
+      groups.push_back(join(b, {first, end}, axis));
+    }
+    return join(b, std::move(groups), axis);
+  }
   if (parts.size() == 1) return parts[0];
   int total = 0;
   for (value const part : parts) total += b.type(part).shape[axis];
