@@ -1,7 +1,6 @@
 // The three lowering policies that a target chooses among, or replaces. Each changes the program, never its results.
 #pragma once
 
-#include <npuc/ops/elementwise.hpp>
 #include <npuc/passes/optimize/compose_views.hpp>
 #include <npuc/passes/optimize/fold_views.hpp>
 #include <npuc/passes/optimize/hoist_matmul.hpp>
@@ -17,9 +16,8 @@
 namespace npuc {
 
 /// What suits any target.
-using common_optimisations = list<compose_views, fold_views, sink_transposes<nn::binary>, sink_transposes<nn::rescale>,
-                                  sink_transposes<nn::table>, sink_transposes<nn::squash>, sink_transposes<nn::concat>,
-                                  reverse_scan, read_last_step, drop_unused_sequence, elementwise_optimisations>;
+using common_optimisations = list<compose_views, fold_views, transposition_rules, reverse_scan, read_last_step,
+                                  drop_unused_sequence, elementwise_optimisations>;
 
 // `gate_matmuls`: how a recurrent cell's products run.
 

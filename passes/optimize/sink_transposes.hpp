@@ -5,6 +5,7 @@
 #pragma once
 
 #include <npuc/framework/rule.hpp>
+#include <npuc/ops/prelu.hpp>
 #include <npuc/ops/view.hpp>
 
 #include <algorithm>
@@ -86,5 +87,8 @@ private:
            });
   }
 };
+
+using transposition_rules = list<sink_transposes<nn::binary>, sink_transposes<nn::rescale>, sink_transposes<nn::table>,
+                                 sink_transposes<nn::squash>, sink_transposes<nn::prelu>, sink_transposes<nn::concat>>;
 
 }  // namespace npuc

@@ -150,6 +150,12 @@ TEST_CASE_FIXTURE(workplace, "the summary gives each CPU operator once, with its
   check_has(summary, "1 AcmeShuffle: no kernel, so both sides ran the same stand-in");
 }
 
+TEST_CASE_FIXTURE(workplace, "--ignore-ops leaves operators on the CPU, even those that would be folded") {
+  check_has(compile("npu_fold_transposed_weights_i8", {"--verify"}), "0 of 3 operators");
+  check_has(compile("npu_fold_quantize_i8", {"--verify", "--ignore-ops", "quantize"}),
+            "1 of 2 operators\n  QUANTIZE (operator 0): --ignore-ops names it\n");
+}
+
 TEST_CASE_FIXTURE(workplace, "--dump-ir prints the model, or the plan once there is one") {
   check_has(compile("npu_dense_i8", {"--dump-ir", "legalize"}), "nn.matmul");
   check_has(compile("npu_dense_i8", {"--dump-ir", "allocate"}), " at arena+");
