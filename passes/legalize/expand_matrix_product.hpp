@@ -4,6 +4,8 @@
 #include <npuc/framework/rule.hpp>
 #include <npuc/ops/core.hpp>
 
+#include <vector>
+
 namespace npuc {
 namespace detail {
 
@@ -32,11 +34,11 @@ struct separate_product_bias {
   }
 };
 
-/// Every product of two elements, and then their sums. It needs no preparation, so it suits a few rows.
+/// For each row, every product of two elements and then their sums. It needs no preparation, so it suits a few rows.
 template <int MostRows> struct multiply_and_sum {
   static constexpr std::string_view name = "multiply-and-sum";
   using root = nn::matrix_product;
-  using emits = list<nn::binary, nn::sum, nn::rescale, nn::view>;
+  using emits = list<nn::binary, nn::sum, nn::rescale, nn::view, nn::concat>;
 
   static bool match(op_ref<root> const& op) {
     return op.result_type().shape[0] <= MostRows && op.type(root::input).element == op.type(root::matrix).element &&
@@ -44,12 +46,15 @@ template <int MostRows> struct multiply_and_sum {
   }
   static value rewrite(op_ref<root> const& op, builder& b) {
     shape const to = op.result_type().shape;
-    tensor_type const all{element_type::i32, {to[0], to[1], op.type(root::input).depth()}};
-    value const rows = nn::broadcast(b, nn::reshape(b, op[root::input], with_axis(all.shape, 1, 1)), all.shape);
-    value const products = b.add(nn::binary{nn::arithmetic::mul, {op->input_zero}, {op->matrix_zero}},
-                                 {rows, nn::broadcast(b, op[root::matrix], all.shape)}, all);
-    value const sums = b.add(nn::sum{}, {products}, all.with(with_axis(all.shape, 2, 1)));
-    return detail::finish_product(op, b, nn::reshape(b, sums, to));
+    tensor_type const all = op.type(root::matrix).with(element_type::i32);
+    std::vector<value> sums;
+    for (int row = 0; row < to[0]; ++row) {
+      value const repeated = nn::broadcast(b, nn::select(b, op[root::input], 0, row), all.shape);
+      value const products = b.add(nn::binary{nn::arithmetic::mul, {op->input_zero}, {op->matrix_zero}},
+                                   {repeated, op[root::matrix]}, all);
+      sums.push_back(b.add(nn::sum{}, {products}, all.with(shape{to[1], 1})));
+    }
+    return detail::finish_product(op, b, nn::reshape(b, nn::join(b, std::move(sums), 0), to));
   }
 };
 

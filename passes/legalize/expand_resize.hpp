@@ -26,6 +26,19 @@ inline int reduced_weight(nn::sampling_axis const& along, int output, int side) 
 /// Just above 2^-bits, so that rounding to nearest takes ties away from zero. It is exact for values below 2^30.
 inline nn::multiplier halving(int bits) { return {(1 << 30) + 1, 30 + bits, nn::rounding::natural}; }
 
+/// Repeats the first and the last pixel where outputs lie beyond them. Gives the same sampling on the new image.
+inline nn::sampling_axis repeat_edges(builder& b, value& image, int axis, nn::sampling_axis along, int outputs) {
+  int const last = b.type(image).shape[axis] - 1;
+  std::vector<value> parts{image};
+  if (along.position(outputs - 1) > last * nn::sampling_axis::unit) parts.push_back(nn::slice(b, image, axis, last, 1));
+  if (along.offset < 0) {
+    parts.insert(parts.begin(), nn::slice(b, image, axis, 0, 1));
+    along.offset += nn::sampling_axis::unit;
+  }
+  image = nn::join(b, std::move(parts), axis);
+  return along;
+}
+
 }  // namespace detail
 
 /// Outputs with the same weights are one depthwise convolution of at most 2x2, on the input with its edge repeated.
@@ -41,9 +54,9 @@ struct resize_by_phases {
   static value rewrite(op_ref<root> const& op, builder& b) {
     shape const to = op.result_type().shape;
     value image = op[root::input];
-    phases const x = repeat_edges(b, image, 2, op->x, to[2]);
-    phases const y = repeat_edges(b, image, 1, op->y, to[1]);
-    return nn::interleave_image(b, std::min(y.period, to[1]), std::min(x.period, to[2]), [&](int row, int column) {
+    phases const x(detail::repeat_edges(b, image, 2, op->x, to[2]), to[2]);
+    phases const y(detail::repeat_edges(b, image, 1, op->y, to[1]), to[1]);
+    return nn::interleave_image(b, y.period, x.period, [&](int row, int column) {
       shape const part{to[0], nn::phase_size(to[1], y.period, row), nn::phase_size(to[2], x.period, column), to[3]};
       value source = image;
       nn::depthwise const blend{.y = y.aim(b, source, 1, row, part[1]),
@@ -67,27 +80,23 @@ struct resize_by_phases {
 private:
   struct phases {
     nn::sampling_axis along;
-    int period, margin;
+    int period;
+
+    /// A window cannot stand still, so without a step each output is a phase, unless it is a copy.
+    phases(nn::sampling_axis const& of, int outputs)
+        : along(of),
+          period(of.step == 0 && of.weight(0, 1) != 0
+                     ? outputs
+                     : std::min(outputs, nn::sampling_axis::unit / std::gcd(nn::sampling_axis::unit, of.step))) {}
 
     nn::sliding_axis aim(builder& b, value& image, int axis, int phase, int outputs) const {
-      int const first = along.neighbour(phase, 0) + margin;
+      int const first = along.neighbour(phase, 0);
       int const stride = along.step * period / nn::sampling_axis::unit;
       if (along.weight(phase, 1) != 0) return nn::aim(b, image, axis, {2, stride}, first, outputs, 0);
       image = nn::slice(b, image, axis, first, outputs, stride);
       return {};
     }
   };
-
-  static phases repeat_edges(builder& b, value& image, int axis, nn::sampling_axis const& along, int outputs) {
-    constexpr int unit = nn::sampling_axis::unit;
-    int const last = b.type(image).shape[axis] - 1;
-    std::vector<value> parts{image};
-    if (along.offset < 0) parts.insert(parts.begin(), nn::slice(b, image, axis, 0, 1));
-    if (along.position(outputs - 1) > last * unit) parts.push_back(nn::slice(b, image, axis, last, 1));
-    image = nn::join(b, std::move(parts), axis);
-    return {along, along.step == 0 && along.weight(0, 1) != 0 ? outputs : unit / std::gcd(unit, along.step),
-            along.offset < 0 ? 1 : 0};
-  }
 };
 
 /// Any other ratio, one axis after the other in 32 bits: `x[before] * weights + x[after] * weights`.
@@ -109,14 +118,15 @@ struct resize_by_elements {
   }
 
 private:
-  static value blend(builder& b, value image, int axis, nn::sampling_axis const& along, int outputs) {
+  static value blend(builder& b, value image, int axis, nn::sampling_axis const& given, int outputs) {
+    nn::sampling_axis const along = detail::repeat_edges(b, image, axis, given, outputs);
     tensor_type const from = b.type(image);
     tensor_type const to = from.with(with_axis(from.shape, axis, outputs));
     auto const share = [&](int side) {
       std::vector<int> indices;
       integers weights;
       for (int output = 0; output < outputs; ++output) {
-        indices.push_back(std::clamp(along.neighbour(output, side), 0, from.shape[axis] - 1));
+        indices.push_back(std::min(along.neighbour(output, side), from.shape[axis] - 1));
         weights.push_back(detail::reduced_weight(along, output, side));
       }
       value const neighbours = nn::pick_indices(b, image, axis, indices);

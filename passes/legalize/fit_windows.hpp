@@ -55,11 +55,14 @@ value add_sliding(op_ref<Core> const& op, builder& b, value image, nn::sliding_a
 }  // namespace detail
 
 /// Lays each window's taps side by side, so that no stride, dilation or height remains. For a convolution they become
-/// channels, and the height is left alone if it fits; that is often only a view. For the others they become one row.
+/// channels, and the height is left alone if it fits; that is often only a view. For the others they become one row;
+/// but a large window is read where it lies, as an image of its own.
 template <class Core, class Limits> struct unfold_window {
   static constexpr std::string_view name = "unfold-window";
   using root = Core;
   using emits = list<Core, nn::view, nn::concat>;
+  /// In elements. Copying this many takes longer than starting an operation.
+  static constexpr int large_window = 1024;
 
   static bool match(op_ref<root> const& op) {
     if (std::max(op->y.stride, op->x.stride) > Limits::stride) return true;
@@ -92,12 +95,42 @@ template <class Core, class Limits> struct unfold_window {
     if constexpr (mixes) {
       value const deep = nn::reshape(b, unfolded, with_axis(pixels, 3, area * from[3]));
       return detail::add_sliding(op, b, deep, keeps_y ? op->y : nn::sliding_axis{}, {}, to);
+    } else if (std::int64_t{area} * to[3] >= large_window && y.taps > 1 && x.taps > 1 &&
+               detail::holds_window<Limits>({y.taps}, {x.taps})) {
+      std::vector<value> rows;
+      for (int row = 0; row < to[0] * to[1]; ++row) {
+        value const windows = nn::pick(b, padded, select(select(taps, 0, row / to[1]), 0, row % to[1]));
+        rows.push_back(detail::add_sliding(op, b, windows, {y.taps}, {x.taps}, {to[2], 1, 1, to[3]}));
+      }
+      return nn::reshape(b, nn::join(b, std::move(rows), 0), to);
     } else {
       int const rows = to[1] * to[2] <= Limits::extent ? to[1] * to[2] : to[2];
       shape const column{to[0] * to[1] * to[2] / rows, rows, 1, to[3]};
       value const wide = nn::reshape(b, unfolded, with_axis(column, 2, area));
       return nn::reshape(b, detail::add_sliding(op, b, wide, {}, {.taps = area}, column), to);
     }
+  }
+};
+
+/// A maximum takes one axis at a time. Then whole rows are one pixel to the first pool, and unfolding copies nothing.
+template <class Limits> struct separate_maximum {
+  static constexpr std::string_view name = "separate-maximum";
+  using root = nn::pool;
+  using emits = list<nn::pool, nn::view>;
+
+  static bool match(op_ref<root> const& op) {
+    shape const from = op.type(root::input).shape;
+    return op->kind == nn::pooling::max && op->y.stride > Limits::stride && op->y.taps > 1 && from[2] > 1 &&
+           from[2] * from[3] <= Limits::extent;
+  }
+
+  static value rewrite(op_ref<root> const& op, builder& b) {
+    shape const from = op.type(root::input).shape;
+    shape const to = op.result_type().shape;
+    shape const rows{from[0], from[1], 1, from[2] * from[3]};
+    value const lower =
+        detail::add_sliding(op, b, nn::reshape(b, op[root::input], rows), op->y, {}, with_axis(rows, 1, to[1]));
+    return detail::add_sliding(op, b, nn::reshape(b, lower, with_axis(from, 1, to[1])), {}, op->x, to);
   }
 };
 

@@ -2,8 +2,8 @@
 
     python -m tests.models.make
 
-NAME.tflite is a model. NAME.io, for npu_, u85_ and mixed_ models, holds three consecutive invocations from a fresh state:
-for each, the bytes of every input and then of every output, in the model's order and with no padding.
+NAME.tflite is a model. NAME.io, for npu_, u85_ and mixed_ models, holds three consecutive invocations from a fresh
+state: for each, the bytes of every input and then of every output, in the model's order and with no padding.
 """
 
 from pathlib import Path

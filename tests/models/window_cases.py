@@ -227,7 +227,9 @@ def _transposed_convolutions() -> Iterator[Case]:
 
 def _pools() -> Iterator[Case]:
     yield from _on("max_pool_stride4x5", (2, 10, 13, 3), lambda x: max_pool_2d(x, (3, 2), (4, 5), "SAME"))
+    yield from _on("max_pool_stride4_deep", (1, 1, 9, 270), lambda x: max_pool_2d(x, (1, 4), (4, 4), "SAME"), _I8)
     yield from _on("max_pool_high", (1, 262, 1, 6), lambda x: max_pool_2d(conv_2d(x, 20, (1, 1)), (258, 1)), _I16)
+    yield from _on("average_pool_stride6_deep", (1, 12, 12, 29), lambda x: average_pool_2d(x, (6, 6), (6, 6)), _I8)
     yield from _on("average_pool_stride4", (1, 9, 13, 7), lambda x: average_pool_2d(x, (4, 5), (4, 4)))
     yield from _on("average_pool_padded_stride4", (2, 10, 9, 5), lambda x: average_pool_2d(x, (4, 3), (4, 1), "SAME"))
     yield from _on(

@@ -36,6 +36,7 @@ using lowerings = list<
     expand_padded_average<pool_limits>,
     fit_windows<nn::conv, convolution_limits>,
     fit_windows<nn::depthwise, convolution_limits>,
+    separate_maximum<pool_limits>,
     fit_windows<nn::pool, pool_limits>,
     lower_weighted<nn::conv>,
     lower_weighted<nn::depthwise>,
