@@ -12,7 +12,11 @@ cc_binary(
     copts = ["-std=c++20"],
     linkopts = select({
         ":dynamic": [],
-        "//conditions:default": ["-static"],
+        "//conditions:default": [
+            "-static",
+            # Otherwise a static program's first exception sorts all its unwind tables, which takes milliseconds.
+            "-Wl,--eh-frame-hdr,--wrap=__register_frame_info,--wrap=__deregister_frame_info",
+        ],
     }),
     visibility = ["//visibility:public"],
     deps = ["//tools/units:command"],

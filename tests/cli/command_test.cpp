@@ -148,6 +148,26 @@ TEST_CASE_FIXTURE(workplace, "the summary gives each CPU operator once, with its
   std::string const summary = compile("cpu_custom", {"--verify"});
   check_has(summary, "1 of 2 operators\n  AcmeShuffle (operator 0): it is a custom operator\n");
   check_has(summary, "1 AcmeShuffle: no kernel, so both sides ran the same stand-in");
+
+  std::string const ignoring =
+      compile("npu_residual_cnn_i8", {"--ignore-ops", "add,SOFTMAX", "--ignore-ops", "CONV_2D", "--verify"});
+  for (auto const* const part :
+       {"8 of 12 operators", "CONV_2D (operator 0 and 4 more): ", "ADD (operator 3 and 1 more): "})
+    check_has(ignoring, part);
+  CHECK(inspect({output("npu_residual_cnn_i8")}).get<int>("cpu_operators.CONV_2D") == 5);
+}
+
+TEST_CASE_FIXTURE(workplace, "--tolerance moves an inexact operator, and the summary says so") {
+  std::string const name = "mixed_sqrt_i16";
+  std::string const exact = compile(name), hint = "--tolerance ";
+  REQUIRE(exact.find(hint) != std::string::npos);
+  std::string const steps = std::to_string(std::stoi(exact.substr(exact.find(hint) + hint.size())));
+  std::string const summary = compile(name, {"--tolerance", steps, "--verify"});
+  for (auto const* const part :
+       {"On the CPU   0 of", "(SQRT) differs from the reference by up to", "the approximations of"})
+    check_has(summary, part);
+  succeed({"verify", model_path(name), output(name), "--tolerance", steps});
+  check_refused({"verify", model_path(name), output(name), "--invocations", "20"}, "(SQRT, ");
 }
 
 TEST_CASE_FIXTURE(workplace, "--ignore-ops leaves operators on the CPU, even those that would be folded") {
@@ -179,7 +199,7 @@ TEST_CASE_FIXTURE(workplace, "a refusal is one line, and leaves no file") {
            {"--arena-cache-size", "16", "SRAM"},
            {"--tolerance", "-1", "expected a whole number from 0"},
            {"--ignore-ops", "CONV", "unknown operator 'CONV'"},
-           {"--dump-ir", "parse", "choose one of place, "},
+           {"--dump-ir", "parse", "place, legalize, "},
            {"--colour", "red", "see npuc --help"}})
     check_refused(compiling(good, {flag, value}), part);
   check_refused({}, "MODEL is required");
