@@ -17,6 +17,8 @@ template <class Target, class Trait> struct target_lacks_a_trait;
 template <class T> struct operator_lacks_a_name_ports_constraints_emits_or_legalize;
 template <class T> struct rule_lacks_a_name_root_emits_or_rewrite;
 template <class T> struct pass_lacks_a_name_a_contract_or_run;
+template <class T, class Op> struct constraint_lacks_text_or_holds_for;
+template <class T> struct property_lacks_verify;
 template <class Op> struct operator_has_the_name_of_another;
 template <class Pass, class Property> struct pass_needs_a_property_that_does_not_hold_here;
 template <class Rule, class Op> struct rule_emits_an_op_that_the_target_cannot_lower;
@@ -89,6 +91,20 @@ auto check_members(list<Ops...>, list<Rules...>, list<Passes...>) -> std::type_i
                   unless<pass_declaration<typename bind_pass<Passes, Target>::type>,
                          pass_lacks_a_name_a_contract_or_run<Passes>>...>>;
 
+template <class Op, class... Constraints>
+auto check_constraints(list<Constraints...>) -> std::type_identity<first_mistake<
+    unless<constraint_declaration<Constraints, Op>, constraint_lacks_text_or_holds_for<Constraints, Op>>...>>;
+
+template <class... Ops, class... Supports>
+auto check_support(list<Ops...>, list<Supports...>) -> std::type_identity<first_mistake<
+    typename decltype(check_constraints<Ops>(flatten<typename Ops::constraints>{}))::type...,
+    typename decltype(check_constraints<typename Supports::op>(typename Supports::constraints{}))::type...>>;
+
+template <class Pass> using properties_of = list<typename Pass::provides, typename Pass::breaks>;
+template <class... Properties>
+auto check_properties(list<Properties...>) -> std::type_identity<
+    first_mistake<unless<property_declaration<Properties>, property_lacks_verify<Properties>>...>>;
+
 template <class... Ops> inline constexpr std::array<std::string_view, sizeof...(Ops)> op_names{Ops::name...};
 template <class... Ops>
 auto check_names(list<Ops...>) -> std::type_identity<first_mistake<
@@ -147,6 +163,8 @@ template <class SourceOps, class Target> auto check_target() {
     else
       return std::type_identity<first_mistake<
           typename decltype(check_names(flatten<list<ops, typename Target::native_ops, nn::core_ops>>{}))::type,
+          typename decltype(check_support(ops{}, flatten<typename Target::support>{}))::type,
+          typename decltype(check_properties(flatten<mp::mp_transform<properties_of, order>>{}))::type,
           typename check_order<list<>, order>::type,
           typename lowering_check<Target>::template type<flatten<list<ops, rules>>>>>{};
   }

@@ -35,6 +35,11 @@ template <class Op, class... Constraints> struct supports {
   using constraints = flatten<list<Constraints...>>;
 };
 
+template <class Constraint, class Op>
+concept constraint_declaration = (requires { Constraint::text(); } || requires(context const& where) { Constraint::text(where); }) &&
+    (requires(op_ref<Op> const& op) { Constraint::holds(op); } ||
+     requires(op_ref<Op> const& op, context const& where) { Constraint::holds(op, where); });
+
 struct constraint_info {
   std::string (*text)(context const&);
   finding (*holds)(node_ref, context const&);

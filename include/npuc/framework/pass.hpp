@@ -53,6 +53,9 @@ concept pass_declaration = requires(compilation& job) {
   Pass::run(job);
 } && is_list<typename Pass::needs> && is_list<typename Pass::provides> && is_list<typename Pass::breaks>;
 
+template <class Property>
+concept property_declaration = requires(compilation const& job) { Property::verify(job); };
+
 using property_check = void (*)(compilation const&);
 
 struct pass_info {

@@ -110,6 +110,7 @@ public:
     (*store_)[index_of(id)] = {};
   }
 
+  void set_origin(node_id id, int origin) { (*store_)[vertex(id)].origin = origin; }
   void set_source_tensor(value of, int tensor) { (*store_)[vertex(of.node)].results[of.result].source_tensor = tensor; }
 
   /// One more than the largest id, for tables indexed by id.

@@ -99,7 +99,10 @@ inline void parse_operator(text_reader& in, builder& b, std::span<op_info const*
                            std::map<std::string_view, value>& names) {
   std::vector<std::string_view> results;
   while (in.accept('%')) {
-    results.push_back(in.word());
+    std::string_view const result = in.word();
+    if (names.contains(result) || std::ranges::count(results, result) != 0)
+      in.fail(fmt::format("%{} is defined twice", result));
+    results.push_back(result);
     if (!in.accept(',')) in.expect('=');
   }
   std::string_view const name = in.word();
@@ -128,8 +131,12 @@ inline void parse_operator(text_reader& in, builder& b, std::span<op_info const*
     in.expect(mark);
     types.push_back(parse_type(in));
   }
-  if (is_list && !types.empty())
-    attributes = std::make_shared<constant const>(constant{blob(pack(types[0].element, elements))});
+  if (is_list && !types.empty()) {
+    element_type const type = types[0].element;
+    for (std::int64_t const x : elements)
+      if (x < lowest(type) || x > highest(type)) in.fail(fmt::format("{} does not fit {}", x, name_of(type)));
+    attributes = std::make_shared<constant const>(constant{blob(pack(type, elements))});
+  }
 
   node_ref const op = b.add_node(*info, std::move(attributes), operands, types);
   for (int result = 0; std::string_view const result_name : results) names[result_name] = op.result(result++);

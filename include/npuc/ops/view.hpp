@@ -22,8 +22,15 @@ struct view {
   static void verify(op_ref<view> const& op) {
     op.expect(same_storage(op.result_type(), op.type(input).with(shape_of(op->picks))),
               "the result must have the window's shape and the input's elements");
+    constexpr std::string_view inside = "the window must lie within the input";
+    std::int64_t const count = op.type(input).count();
+    op.expect(op->picks.offset >= 0 && op->picks.offset <= count, inside);
+    for (auto const [size, stride] : op->picks.axes) {
+      op.expect(size != 1 || stride == 0, "an axis of size 1 must have a stride of 0");
+      op.expect(stride >= -count && stride <= count, inside);  // so that `reach` cannot overflow
+    }
     auto const [low, high] = reach(op->picks);
-    op.expect(low >= 0 && high <= op.type(input).count(), "the window must lie within the input");
+    op.expect(low >= 0 && high <= count, inside);
   }
   static integers evaluate(op_ref<view> const& op, frame& in) {
     integers picked;

@@ -83,15 +83,22 @@ inline tflite::file interface_of(model const& ir) {
   return {.subgraphs = {std::move(outside)}, .buffers = {byte_view{}}};
 }
 
-/// The main graph becomes the body of one island.
+/// The main graph becomes the body of one island, and each operator counts as a source operator.
 inline source_model as_island(model const& ir, tflite::subgraph const& outside) {
   source_model source{ir.clone()};
   graph_id const inside = source.model.add_graph();
   graph& body = source.model[inside];
   std::swap(body, source.model[graph_id::main]);
-  for (node_id const id : body.order()) erase_if_dead(body, id);
+  for (graph_id const in : graphs_in_use(source.model, inside)) {
+    graph& g = source.model[in];
+    for (node_id const id : g.order()) erase_if_dead(g, id);
+    for (node_id const id : g.order()) {
+      g.set_origin(id, static_cast<int>(source.operator_names.size()));
+      source.operator_names.emplace_back(g[id].info->name);
+    }
+  }
 
-  builder b(source.model);
+  builder b(source.model, graph_id::main, 0);
   std::vector<tensor_type> types;
   for (value const result : body.operands(body.exit)) types.push_back(body[result].type);
   for (auto tensor = outside.inputs.begin(); value const argument : body.arguments)
