@@ -2,13 +2,10 @@ load("//bazel:library.bzl", "npuc_test")
 
 npuc_test(
     name = "end_to_end_test",
-    srcs = glob(
-        [
-            "*.cpp",
-            "*.hpp",
-        ],
-        allow_empty = True,
-    ),
+    srcs = glob(["*.cpp"]),
     data = ["//tests/models"],
-    deps = ["//tests/support"],
+    deps = [
+        "//tests/support",
+        "//tests/support:random_graph",
+    ],
 )

@@ -6,3 +6,9 @@ npuc_test(
     data = glob(["cases/*.ir"]),
     deps = ["//tests/support"],
 )
+
+npuc_test(
+    name = "bufferize_test",
+    srcs = ["bufferize_test.cpp"],
+    deps = ["//passes"],
+)

@@ -8,12 +8,13 @@
 //   graph @0 { ... }
 //
 // The words of `rules` apply one after another, each until it stops. The last part may also be `--- unchanged`, or
-// `--- without OPERATOR` where the result is too long to read. Before and after must give equal results on seeded
+// `--- without OPERATOR` where the result is too long to read. Names and the order of lines do not matter. Before and after must give equal results on seeded
 // inputs: on the evaluator, or on the simulator once there are device operators.
 #include "tests/support/running.hpp"
 
 #include <doctest/doctest.h>
 
+#include <set>
 #include <sstream>
 
 namespace npuc::test {
@@ -66,6 +67,32 @@ model parse(std::string const& text, target_tables const& tables) {
   return value_or_refuse(parse_model(text, known));
 }
 
+/// A graph's text with each operator where it is first needed, and each body in place of its number.
+std::string canonical(model& ir, graph_id id = graph_id::main) {
+  graph& g = ir[id];
+  std::set<node_id> seen;
+  int next = 0;
+  std::function<void(node_id)> const visit = [&](node_id at) {
+    if (at == node_id::none || !seen.insert(at).second) return;
+    for (value const operand : g.operands(at)) visit(operand.node);
+    g.set_origin(at, next++);
+  };
+  visit(g.exit);
+  for (node_id const at : g.order()) visit(at);
+
+  std::string text;
+  detail::print_graph(text, g);
+  for (node_id const at : g.order()) {
+    if (g[at].info->body == nullptr) continue;
+    graph_id const body = g[at].info->body({g, at});
+    std::string const number = fmt::format("@{}", index_of(body));
+    text.replace(text.find(number), number.size(), "{\n" + canonical(ir, body) + "}");
+  }
+  return text;
+}
+
+bool same_graphs(model one, model other) { return canonical(one) == canonical(other); }
+
 rule_set rules_called(std::string_view word, target_tables const& tables) {
   rule_set found;
   if (word == "unroll-in-graph") add_rules<unroll_in_graph::rules>(found);
@@ -107,7 +134,7 @@ void check(rule_case const& given) {
   INFO("the rules gave:\n", found);
   CHECK((to_text(parse(found, target.tables)) == found));
   if (given.verdict == "after") {
-    CHECK((found == to_text(parse(given.after, target.tables))));
+    CHECK(same_graphs(after.clone(), parse(given.after, target.tables)));
   } else if (given.verdict == "unchanged") {
     CHECK((found == to_text(before)));
   } else {

@@ -24,3 +24,18 @@ cc_library(
         "//tools/units:simulator",
     ],
 )
+
+cc_library(
+    name = "toy",
+    hdrs = ["toy.hpp"],
+    deps = ["//:framework"],
+)
+
+cc_library(
+    name = "random_graph",
+    hdrs = ["random_graph.hpp"],
+    deps = [
+        ":random",
+        "//:ops",
+    ],
+)

@@ -1,0 +1,7 @@
+load("//bazel:library.bzl", "npuc_test")
+
+npuc_test(
+    name = "math_test",
+    srcs = ["math_test.cpp"],
+    deps = ["//:ops"],
+)
