@@ -72,14 +72,28 @@ private:
     return view(from, part);
   }
 
+  nn::output_range any_output() {
+    if (!roll_->one_in(3)) return {};
+    auto const top = static_cast<int>(highest(element_));
+    return {element_ == element_type::i8 ? roll_->between(-1, 1) : 0, -roll_->between(top / 2, top),
+            roll_->between(top / 2, top)};
+  }
+
   value elementwise(value x) {
     tensor_type const type = b_.type(x);
-    if (roll_->one_in(4)) return b_.add(nn::rescale{.scale = {3, 2, nn::rounding::natural}}, {x}, type);
-    if (element_ == element_type::i8 && roll_->one_in(4))
-      return b_.add(nn::table{}, {x, constant({element_, {256}})}, type);
+    if (roll_->one_in(4)) {
+      nn::multiplier const by = roll_->one_in(2) ? nn::multiplier{3, 2, nn::rounding::natural} : nn::multiplier{};
+      return b_.add(nn::rescale{.scale = by, .output = any_output()}, {x}, type);
+    }
+    if (roll_->one_in(5)) {
+      shape const entries{element_ == element_type::i8 ? 256 : nn::interpolation_points};
+      return b_.add(nn::table{}, {x, b_.constant({element_, entries}, roll_->elements({element_type::i8, entries}))},
+                    type);
+    }
     if (element_ == element_type::i16 && roll_->one_in(6)) return b_.add(nn::squash{}, {x}, type);
     nn::binary how{.kind = roll_->among(std::array{nn::arithmetic::add, nn::arithmetic::sub, nn::arithmetic::max})};
     if (how.kind != nn::arithmetic::max && !roll_->one_in(3)) how.scale = {1, 1, nn::rounding::natural};
+    if (how.kind != nn::arithmetic::max) how.output = any_output();
     return b_.add(how, {x, shaped(type.shape)}, type);
   }
 
