@@ -35,7 +35,7 @@ TEST_CASE("random graphs run on the simulator as they evaluate") {
   std::vector<std::string> faults;
   for (int seed = 0; seed < count; ++seed)
     if (std::string fault = try_seed(seed); !fault.empty()) faults.push_back(std::move(fault));
-  std::ranges::stable_sort(faults, {}, &std::string::size);
+  std::ranges::sort(faults, {}, &std::string::size);
   std::string headlines;
   for (std::string const& fault : faults) headlines += fault.substr(0, fault.find('\n') + 1);
   if (!faults.empty()) headlines += faults.front();
