@@ -2,6 +2,8 @@
 """Holds the built command against independent tools: the second simulator, the cycle yardstick and Vela.
 
 exact     a compiled model gives the reference kernels' bytes, has no race, and leaves nothing unexpected on the CPU
+state     the same for a recurrent model over 20 invocations, and in one island where that is expected
+bound     an LSTM cell that only LiteRT runs keeps its bound, says so, and is exact against npuc's evaluator
 verify    `npuc verify` accepts Vela's output, and rejects it once a weight or a wait is corrupted
 golden    `npuc simulate` reproduces the outputs that others published for their programs
 speed     Vela's cycles over npuc's reach the floor
@@ -31,14 +33,17 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
+
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
 FIXTURES = ROOT / "tests/models"
 VELA = Path(sys.executable).with_name("vela")
 
 sys.dont_write_bytecode = True
-sys.path[:0] = [str(SHARED / "tools/crosscheck"), str(SHARED / "tools/yardstick")]
+sys.path[:0] = [str(SHARED / "tools/crosscheck"), str(SHARED / "tools/yardstick"), str(ROOT)]
 crosscheck, container, yardstick, targets = map(importlib.import_module, ("run", "container", "measure", "target"))
+runtimes, trace = map(importlib.import_module, ("tests.models.runtimes", "tests.models.trace"))
 Setup: TypeAlias = Any  # the yardstick's: an accelerator, a system and a memory mode
 
 # No check runs for a variant that is not listed.
@@ -57,6 +62,9 @@ MEMORY_MODES = {
 CNNS = "mlperf_.*|tflm_person_detect|tflm_micro_speech|arm_ds_cnn_s_16x8"
 REAL = f"{CNNS}|tflm_dtln|tflm_mnist_lstm_int8|tflm_micro_speech_lstm"
 GENERATED = "lstm_i(8|16)_(?!cifg|peephole|projection|layer_norm|all_variants).*"  # those that tflite-micro runs
+LITERT_ONLY = "lstm_i8_(cifg|peephole|projection|layer_norm|all_variants)|step_i8.*"
+ONE_ISLAND = "microwakeword_.*|tflm_keyword_scrambled_svdf.*|keras3_.*_stateful_i(8|16)"
+RECURRENT = f"{ONE_ISLAND}|keras3_.*_(unrolled|state_io)_i(8|16)|arm_rnnoise_.*|nnse_.*"
 MAY_STAY_ON_CPU = {
     "mixed_cpu_between": Counter(L2_NORMALIZATION=1),
     "mixed_cpu_between_lstms": Counter(L2_NORMALIZATION=1),
@@ -64,6 +72,10 @@ MAY_STAY_ON_CPU = {
     "mixed_folded_for_the_cpu": Counter(L2_NORMALIZATION=2),
     "mixed_lstm_then_cpu": Counter(L2_NORMALIZATION=1),
     "mixed_metadata": Counter(L2_NORMALIZATION=1),
+    "mixed_variable_on_cpu": Counter(CALL_ONCE=1, VAR_HANDLE=3, READ_VARIABLE=2, ASSIGN_VARIABLE=3, L2_NORMALIZATION=2),
+    "mixed_variables_across_islands": Counter(L2_NORMALIZATION=1),
+    "nnse_lstm_unrolled_16x8": Counter(LOGISTIC=3, TANH=1),  # their inputs have extreme scales
+    "nnse_lstm_unrolled_int8": Counter(LOGISTIC=3, TANH=1),
 }
 # Vela computes the multipliers of FULLY_CONNECTED in float32, which shows in about one invocation in a hundred.
 VELA_IS_A_STEP_OFF = {"mlperf_ad01_int8"}
@@ -72,6 +84,9 @@ CYCLE_RATIO_FLOORS = {
     "u85": {"tflm_mnist_lstm_int8": 6, "tflm_micro_speech_lstm": 6, "mlperf_.*": 1 / 1.1},
 }
 ESTIMATE_TOLERANCE = 0.02
+RECURRENT_INVOCATIONS = 20
+ONE_STEP_BOUND, RMS_RATIO_BOUND = 2, 1.1
+RMS_RUNS = 8  # errors feed back, so the ratio of one run is mostly chance
 
 _WORKERS = 2
 _TIME_LIMIT_SECONDS = 900
@@ -127,10 +142,10 @@ def succeed(*command: str | Path) -> str:
     return done.stdout
 
 
-def require_exact(model: Path, compiled: Path, setup: Setup) -> Counter[str]:
+def require_exact(model: Path, compiled: Path, setup: Setup, invocations: int = 3) -> Counter[str]:
     """Returns the CPU operators."""
     log = container.Log()
-    machine, outputs = crosscheck.compare(model.read_bytes(), compiled.read_bytes(), log, steps=3)
+    machine, outputs = crosscheck.compare(model.read_bytes(), compiled.read_bytes(), log, steps=invocations)
     require(not log.hazards, f"race: {next(iter(log.hazards), '')}")
     for output in outputs:
         require(not output.differing, f"{output.differing} of {output.total} values differ, by up to {output.largest}")
@@ -142,6 +157,60 @@ def check_exact(model: Path, setup: Setup, flags: Sequence[str], bench: Bench) -
     on_cpu = require_exact(model, bench.compile(bench.npuc, model, setup, flags), setup)
     unexpected = on_cpu - MAY_STAY_ON_CPU.get(model.stem, Counter())
     require(not unexpected, f"left on the CPU: {dict(unexpected)}")
+
+
+def check_state(model: Path, setup: Setup, bench: Bench) -> None:
+    compiled = bench.compile(bench.npuc, model, setup)
+    unexpected = require_exact(model, compiled, setup, RECURRENT_INVOCATIONS) - MAY_STAY_ON_CPU.get(
+        model.stem, Counter()
+    )
+    require(not unexpected, f"left on the CPU: {dict(unexpected)}")
+    if re.fullmatch(ONE_ISLAND, model.stem):
+        sizes = [len(graph.operators) for graph in container.Model(compiled.read_bytes()).tree.subgraphs]
+        require(sizes == [1], f"its subgraphs have {sizes} operators")
+
+
+def errors_of_cell(original: bytes, compiled: bytes, seed: int) -> tuple[int, float, float]:
+    """One run of a model of one LSTM operator: the largest difference from LiteRT in a time step that begins with
+    LiteRT's state, and the squared errors of the NPU and of LiteRT against the float cell."""
+    log, random = container.Log(), np.random.default_rng(seed)
+    free, guided = (crosscheck.Machine(compiled, random, log) for _ in range(2))
+    graph = container.Model(original).tree.subgraphs[0]
+    (operator,), (x,), (y,) = graph.operators, graph.inputs, graph.outputs
+    kept = {tensor.name: index for index, tensor in enumerate(guided.graphs[0].tensors) if tensor.isVariable}
+    is_sequence = len(graph.tensors[x].shape) == 3
+    first_step = (0 if operator.builtinOptions.timeMajor else (slice(None), 0)) if is_sequence else ...
+
+    def real(codes: Any, tensor: int) -> Any:
+        stored = graph.tensors[tensor].quantization
+        return ((codes - stored.zeroPoint.astype(float)[0]) * stored.scale[0]).astype(np.float32)
+
+    inputs = [crosscheck.make_input(graph.tensors[x], turn, random) for turn in range(RECURRENT_INVOCATIONS)]
+    ideal = runtimes.litert(trace.float_twin(original), [[real(codes, x)] for codes in inputs])
+    reference, largest, squares = runtimes.litert_interpreter(original), 0, np.zeros(2)
+    for codes, (wanted,) in zip(inputs, ideal, strict=True):
+        for state in operator.inputs[18:20]:
+            place = guided.arena.tensor(0, kept[graph.tensors[state].name])
+            place[...] = reference.get_tensor(state).reshape(place.shape)
+        reference.set_tensor(x, codes)
+        reference.invoke()
+        theirs = reference.get_tensor(y)
+        largest = max(largest, np.abs(guided.invoke([codes])[0].astype(int) - theirs)[first_step].max())
+        squares += [np.square(real(found, y) - wanted).sum() for found in (free.invoke([codes])[0], theirs)]
+    require(not log.hazards, f"race: {next(iter(log.hazards), '')}")
+    require(not free.cpu_operators, f"left on the CPU: {free.cpu_operators}")
+    return largest, squares[0], squares[1]
+
+
+def check_bound(model: Path, setup: Setup, bench: Bench) -> str:
+    summary = succeed(bench.npuc, model, *setup.flags(), "--verify", "--output-dir", bench.folder)
+    require("LiteRT" in summary, f"the summary does not mention the bound: {summary}")
+    original, compiled = model.read_bytes(), bench.output_for(model).read_bytes()
+    steps, ours, theirs = zip(*(errors_of_cell(original, compiled, seed) for seed in range(RMS_RUNS)), strict=True)
+    ratio = (sum(ours) / sum(theirs)) ** 0.5
+    figures = f"one step differs by up to {max(steps)}; the RMS error is {ratio:.3f} times LiteRT's"
+    require(max(steps) <= ONE_STEP_BOUND and ratio <= RMS_RATIO_BOUND, figures)
+    return figures
 
 
 def check_other(model: Path, setup: Setup, bench: Bench) -> None:
@@ -302,8 +371,16 @@ def all_checks(full: bool) -> Iterator[tuple[str, Check]]:
             yield label("exact", model, setup), partial(check_exact, model, setup, ())
         for setup in spread(model, every, 3) if full else ():
             yield f"{label('exact', model, setup)} Size", partial(check_exact, model, setup, ("--optimise", "Size"))
+    recurrent, bounded = shared_models(RECURRENT), shared_models(LITERT_ONLY)
+    bounded += sorted(FIXTURES.glob("litert_*.tflite")) if full else []
+    for model in recurrent:
+        for setup in every if full else spread(model, every, 2):
+            yield label("state", model, setup), partial(check_state, model, setup)
+    for model in bounded:
+        for setup in spread(model, every, 3 if full else 1):
+            yield label("bound", model, setup), partial(check_bound, model, setup)
     if full:
-        for model in sorted({*shared_models(".*"), *FIXTURES.glob("*.tflite")} - set(exact)):
+        for model in sorted({*shared_models(".*"), *FIXTURES.glob("*.tflite")} - {*exact, *recurrent, *bounded}):
             for setup in spread(model, every, 2):
                 yield label("other", model, setup), partial(check_other, model, setup)
 

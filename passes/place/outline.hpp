@@ -54,7 +54,12 @@ inline node_id outline(model& ir, std::span<node_id const> members) {
     replacements[output.node][output.result] = made.result(result++);
   }
   for (auto const& [id, results] : replacements) main.replace_results(id, results);
-  for (node_id const id : members | std::views::reverse) erase_if_dead(main, id);
+  for (node_id const id : members | std::views::reverse) {
+    std::vector<value> const operands = main.operands(id);
+    main.erase(id);
+    for (value const operand : operands)
+      if (operand && !inside.contains(operand.node)) erase_if_dead(main, operand.node);
+  }
   return made.id();
 }
 

@@ -35,6 +35,8 @@ inline void record_placement(compilation& job, node_ref op, std::optional<std::s
   if (obstacle) {
     if (auto const caveat = job.target.source.cpu_caveat(op)) *obstacle += fmt::format("; beware: {}", *caveat);
     job.fallbacks.push_back({op.origin(), name, std::move(*obstacle)});
+  } else if (auto const deviation = job.target.source.deviation(op)) {
+    job.notes.push_back(fmt::format("operator {} ({}) {}", op.origin(), name, *deviation));
   } else if (int const steps = job.target.source.error_steps(op).value_or(0); steps > 0) {
     job.notes.push_back(fmt::format("operator {} ({}) differs from the reference by up to {} step{}", op.origin(), name,
                                     steps, steps == 1 ? "" : "s"));

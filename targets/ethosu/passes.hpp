@@ -47,6 +47,9 @@ inline npu_call describe_call(op_ref<island> const& op, model const& ir) {
   for (value const result : results_of(op)) made.outputs.push_back(op.graph()[result].source_tensor);
   for_each_operator(ir, op->body, [&](node_ref inner) {
     if (auto const read = inner.as<nn::state_read>()) made.variables.push_back((*read)->variable);
+    auto const write = inner.as<nn::state_write>();
+    if (write && std::ranges::count(made.variables, (*write)->variable) == 0)
+      made.variables.push_back((*write)->variable);
   });
   return made;
 }

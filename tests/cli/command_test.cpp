@@ -363,7 +363,7 @@ TEST_CASE_FIXTURE(workplace, "inspect measures either compiler's output") {
 
 TEST_CASE("ops gives a variant's constraints") {
   std::string const list = succeed({"ops", "--accelerator-config", "ethos-u65-256"});
-  for (auto const* const part : {"covers ethos-u65-256.", "\nCONV_2D\n", "(no CIFG)", "\nnn.conv\n"})
+  for (auto const* const part : {"covers ethos-u65-256.", "\nCONV_2D\n", "(CIFG)", "\nnn.conv\n"})
     check_has(list, part);
   CHECK(list.find("ethos-u85") == std::string::npos);
 }

@@ -136,21 +136,6 @@ TEST_CASE("metadata and signatures survive") {
   CHECK(signatures(file).starts_with("serving_default.features="));
 }
 
-TEST_CASE("an LSTM that cannot run fails a named constraint") {
-  constexpr auto reasons = std::to_array<std::pair<char const*, char const*>>({
-      {"cpu_lstm_cifg", "(no CIFG)"},
-      {"cpu_lstm_peephole", "must have no peephole"},
-      {"cpu_lstm_projection", "must have no projection"},
-      {"cpu_lstm_layer_norm", "must have no layer normalisation"},
-      {"cpu_lstm_missing_weight", "forget gate's recurrent weights is missing"},
-  });
-  for (auto const& [name, reason] : reasons) {
-    std::vector<fallback> const left = compile_fixture(fixture(name), setup(u55)).fallbacks;
-    REQUIRE(left.size() == 1);
-    CHECK(doctest::String(left[0].reason.c_str()) == Contains(reason));
-  }
-}
-
 /// What the file asks of the runtime.
 std::int64_t sram_bytes(compiled_model const& compiled) {
   tflite::file const file = tfl::front_end::read(compiled.file);

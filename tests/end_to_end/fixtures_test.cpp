@@ -58,8 +58,9 @@ TEST_CASE("every fixture gives its recorded outputs") {
     SUBCASE(name.c_str()) {
       fixture const original(name);
       std::vector<options> const setups = setups_for(name);
-      // What stays on the CPU, or is only ever folded, has no core form.
-      if (!name.starts_with("mixed_") && !name.starts_with("npu_fold_")) {
+      // What stays on the CPU, is only ever folded, or converts floats has no core form.
+      if (!name.starts_with("mixed_") && !name.starts_with("npu_fold_") &&
+          !name.starts_with("npu_variable_of_floats")) {
         source_model source = tfl::front_end::import(original.file);
         stock_target(setups.back()).legalize(source.model);
         CHECK(difference(evaluate(source.model, original.inputs), original.outputs) == "");

@@ -4,6 +4,7 @@ filegroup(
     srcs = glob([
         "**/*.io",
         "**/*.tflite",
+        "**/*.trace",
     ]),
     visibility = ["//visibility:public"],
 )

@@ -26,7 +26,8 @@ from .layers import (
 )
 from .quantization import FLOAT, INDEX
 from .recurrent import RECURRENT_WEIGHTS, lstm
-from .runtimes import Runtime, litert, tflite_micro
+from .runtimes import Runtime, tflite_micro
+from .variables import Variable, call_once
 
 
 def _float_ends(graph: Graph) -> Results:
@@ -79,21 +80,11 @@ def _custom(x: Tensor) -> Tensor:
 
 
 def _resource_variable(x: Tensor) -> Tensor:
-    """Gives the input of the invocation before."""
-
-    def handle(graph: Graph) -> Tensor:
-        resource = graph.tensor("handle", (), INDEX)
-        resource.record.type = schema.TensorType.RESOURCE
-        graph.operator(Op.VAR_HANDLE, [], [resource], schema.VarHandleOptionsT(container="", sharedName="previous"))
-        return resource
-
-    main, setup = x.graph, Graph(x.graph.model, "setup")
-    setup.operator(Op.ASSIGN_VARIABLE, [handle(setup), setup.constant("initial", x.samples[0], x.format)], [])
-    main.operator(Op.CALL_ONCE, [], [], schema.CallOnceOptionsT(initSubgraphIndex=setup.index))
-    variable, previous = handle(main), _like(x)
-    main.operator(Op.READ_VARIABLE, [variable], [previous])
-    main.operator(Op.ASSIGN_VARIABLE, [variable, x], [])
-    return previous
+    """Normalises the input of the invocation before. That reader keeps the variable on the CPU."""
+    variable = Variable("previous", x, x.samples[0], call_once(x.graph))
+    previous = variable.read()
+    variable.assign(x)
+    return l2_normalization(previous)
 
 
 def _while(x: Tensor) -> Tensor:
@@ -134,10 +125,6 @@ def cpu_cases() -> Iterator[Case]:
     yield Case("mixed_cpu_between", _cpu_between)
     yield Case("mixed_cpu_between_lstms", _cpu_between_lstms)
     yield Case("mixed_metadata", _metadata)
-    yield _then_add("lstm_cifg", lambda x: lstm(x, 9, cifg=True), litert)
-    yield _then_add("lstm_peephole", lambda x: lstm(x, 9, peephole=True), litert)
-    yield _then_add("lstm_projection", lambda x: lstm(x, 9, projection=5), litert)
-    yield _then_add("lstm_layer_norm", lambda x: lstm(x, 9, layer_norm=True), litert)
     yield _then_add("lstm_missing_weight", _lstm_without_a_weight, None)
     yield _then_add("custom", _custom, None)
     yield _then_add("resource_variable", _resource_variable, tflite_micro)

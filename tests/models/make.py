@@ -4,6 +4,7 @@
 
 NAME.tflite is a model. NAME.io, for npu_, u85_ and mixed_ models, holds three consecutive invocations from a fresh
 state: for each, the bytes of every input and then of every output, in the model's order and with no padding.
+NAME.trace, for litert_ models, is described in trace.py.
 """
 
 from pathlib import Path
@@ -16,7 +17,9 @@ from .element_cases import element_cases
 from .npu_cases import npu_cases
 from .quantization import limits
 from .rearrange_cases import rearrange_cases
+from .recurrent_cases import recurrent_cases
 from .runtimes import Array
+from .trace import trace_of
 from .window_cases import window_cases
 
 FOLDER = Path(__file__).parent
@@ -53,13 +56,15 @@ def files_of(case: Case) -> dict[str, bytes]:
         if case.name.startswith(("npu_", "u85_", "mixed_")):
             arrays = [array for given, got in zip(inputs, outputs, strict=True) for array in (*given, *got)]
             files[f"{case.name}.io"] = b"".join(array.tobytes() for array in arrays)
+    if case.name.startswith("litert_"):
+        files[f"{case.name}.trace"] = trace_of(model)
     return files
 
 
 def replace_files(folder: Path, files: dict[str, bytes]) -> None:
     """Leaves exactly these fixtures in the folder."""
     for path in folder.iterdir():
-        if path.suffix in (".tflite", ".io") and path.name not in files:
+        if path.suffix in (".tflite", ".io", ".trace") and path.name not in files:
             path.unlink()
     for name, data in files.items():
         (folder / name).write_bytes(data)
@@ -67,7 +72,7 @@ def replace_files(folder: Path, files: dict[str, bytes]) -> None:
 
 
 def main() -> None:
-    cases = [*npu_cases(), *window_cases(), *element_cases(), *rearrange_cases(), *cpu_cases()]
+    cases = [*npu_cases(), *window_cases(), *element_cases(), *rearrange_cases(), *cpu_cases(), *recurrent_cases()]
     if len({case.name for case in cases}) != len(cases):
         raise AssertionError("two cases have the same name")
     replace_files(FOLDER, {name: data for case in cases for name, data in files_of(case).items()})

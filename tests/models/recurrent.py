@@ -1,4 +1,4 @@
-"""UNIDIRECTIONAL_SEQUENCE_LSTM, with each of its optional parts, quantised by the converter's rules."""
+"""The LSTM operators, with each of their optional parts, and SVDF, quantised by the converter's rules."""
 
 from dataclasses import replace
 
@@ -34,9 +34,16 @@ def lstm(
     cifg: bool = False,
     peephole: bool = False,
     projection: int | None = None,
+    projection_clip: float = 0,
     layer_norm: bool = False,
+    sum_reach: float = 8,
+    gain: float = 1,
 ) -> Tensor:
-    """Every step's output. The cell state's scale is 2 ** `cell_exponent`; `projection` is the output's width."""
+    """Every step's output. The cell state's scale is 2 ** `cell_exponent`; `projection` is the output's width.
+
+    An `x` of rank 2 takes the one-step operator. `sum_reach` is the range of the sums that are normalised, and `gain`
+    multiplies the weights of the gates.
+    """
     graph, random = x.graph, x.graph.random
     batch, width = x.shape[1 if time_major else 0], projection or units
     hidden = spanning(x.format.element, -random.uniform(0.6, 0.75), random.uniform(0.8, 0.95))
@@ -48,8 +55,8 @@ def lstm(
 
     operands: dict[int, Tensor | None] = {0: x}
     for gate in range(1 if cifg else 0, _GATES):
-        operands[INPUT_WEIGHTS + gate] = kernel = layers.weights(x, (units, x.shape[-1]))
-        operands[RECURRENT_WEIGHTS + gate] = layers.weights(typical_state, (units, width), gain=0.7)
+        operands[INPUT_WEIGHTS + gate] = kernel = layers.weights(x, (units, x.shape[-1]), gain=1.5 * gain)
+        operands[RECURRENT_WEIGHTS + gate] = layers.weights(typical_state, (units, width), gain=0.7 * gain)
         if layer_norm:
             operands[NORMS + gate] = norm = vector("norm", 1)
             stored = accumulating(_NORMALIZED_SUM, norm.format, np.int32)
@@ -67,13 +74,33 @@ def lstm(
     operands[STATE] = graph.variable("hidden_state", (batch, width), hidden)
     operands[STATE + 1] = graph.variable("cell_state", (batch, units), cell)
 
-    options = schema.UnidirectionalSequenceLSTMOptionsT(
-        fusedActivationFunction=schema.ActivationFunctionType.TANH, cellClip=cell_clip, timeMajor=time_major
-    )
+    shared = {
+        "fusedActivationFunction": schema.ActivationFunctionType.TANH,
+        "cellClip": cell_clip,
+        "projClip": projection_clip,
+    }
     inputs = [operands.get(position) for position in range(OPERAND_COUNT)]
-    result = graph.apply(Op.UNIDIRECTIONAL_SEQUENCE_LSTM, inputs, options, hidden)
+    if len(x.shape) == 2:
+        result = graph.apply(Op.LSTM, inputs, schema.LSTMOptionsT(**shared), hidden)
+    else:
+        options = schema.UnidirectionalSequenceLSTMOptionsT(timeMajor=time_major, **shared)
+        result = graph.apply(Op.UNIDIRECTIONAL_SEQUENCE_LSTM, inputs, options, hidden)
     if hidden != FLOAT:
         # Empty tensors that carry only formats: of the gates' sums before layer norm, and of the unprojected output.
-        formats = [spanning(np.int16, -8, 8) if layer_norm else FLOAT] * _GATES + [hidden]
+        formats = [spanning(np.int16, -sum_reach, sum_reach) if layer_norm else FLOAT] * _GATES + [hidden]
         graph.record.operators[-1].intermediates = [graph.tensor("intermediate", (0,), f).index for f in formats]
     return result
+
+
+def svdf(
+    x: Tensor, units: int, *, state: Format, largest: int, rank: int = 1, memory: int = 3, result: Format | None = None
+) -> Tensor:
+    """The time weights have the state's element type, and their codes reach `largest`."""
+    graph, filters = x.graph, units * rank
+    features = layers.weights(x, (filters, x.shape[-1]))
+    real = graph.random.normal(0, 0.5, (filters, memory))
+    times = graph.constant("weights", real, Format(state.element, (float(np.float32(np.abs(real).max() / largest)),)))
+    bias = graph.constant("bias", graph.random.normal(0, 0.4, units), accumulating(state, times.format, np.int32))
+    history = graph.variable("state", (x.shape[0], filters * memory), state)
+    options = schema.SVDFOptionsT(rank=rank)
+    return graph.apply(Op.SVDF, [x, features, times, bias, history], options, result or layers.calibrated(x))

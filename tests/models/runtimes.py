@@ -28,10 +28,15 @@ def tflite_micro(model: bytes, invocations: Invocations) -> Invocations:
     return results
 
 
-def litert(model: bytes, invocations: Invocations) -> Invocations:
+def litert_interpreter(model: bytes) -> Any:
     """The reference kernels only: the default delegate rounds differently."""
     interpreter = Interpreter(model_content=model, experimental_op_resolver_type=OpResolverType.BUILTIN_REF)
     interpreter.allocate_tensors()
+    return interpreter
+
+
+def litert(model: bytes, invocations: Invocations) -> Invocations:
+    interpreter = litert_interpreter(model)
     results = []
     for inputs in invocations:
         for detail, value in zip(interpreter.get_input_details(), inputs, strict=True):

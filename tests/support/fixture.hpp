@@ -85,7 +85,7 @@ public:
     auto const& [op, run] = kernels_.at(index);
     std::vector<value> const operands = op.operands();
     std::vector<integers> values(operands.size());
-    frame in{};
+    frame in{{}, resources_.get()};
     for (std::size_t slot = 0; slot < operands.size(); ++slot) {
       if (operands[slot]) values[slot] = unpack(op.type(operands[slot]).element, inputs[slot]);
       in.operands.push_back(operands[slot] ? &values[slot] : nullptr);
@@ -109,6 +109,7 @@ private:
   }
 
   source_model source_;
+  std::unique_ptr<variable_store> resources_ = std::make_unique<variable_store>();
   std::map<int, std::pair<node_ref, kernel>> kernels_;  // by the operator's index in the compiled file
 };
 

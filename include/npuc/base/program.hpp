@@ -2,6 +2,7 @@
 #pragma once
 
 #include <npuc/base/bytes.hpp>
+#include <npuc/base/element_type.hpp>
 
 #include <cstdint>
 #include <map>
@@ -23,6 +24,13 @@ struct npu_call {
   std::vector<int> variables;  // state that it keeps in place
 };
 
+/// State that no tensor of the source file holds, such as that of a resource variable.
+struct added_variable {
+  element_type element = element_type::i8;
+  std::vector<std::int32_t> shape;
+  std::int32_t fill = 0;  // of every element after a reset; only i8 may have another
+};
+
 struct program {
   std::string npu_operator;  // the runtime's name for an `npu_call`
   bytes idle_payload;        // a payload that does nothing
@@ -33,6 +41,7 @@ struct program {
   std::int64_t arena_bytes = 0;               // covers every offset, and all that the NPU touches
   std::int64_t cache_bytes = 0;
   bool has_cache = false;
+  std::map<int, added_variable> added_variables;  // numbered as tensors past those of the source file
 };
 
 }  // namespace npuc

@@ -1,6 +1,7 @@
 // One source operator in a model of its own: the scratch pad on which it is tried, folded or run as a reference.
 #pragma once
 
+#include <npuc/framework/resource.hpp>
 #include <npuc/framework/rewrite.hpp>
 #include <npuc/framework/source_op.hpp>
 #include <npuc/ir/evaluate.hpp>
@@ -30,6 +31,7 @@ inline model isolate(node_ref op) {
 /// The same in core operators. Refuses an operator that breaks a constraint or whose types do not fit together.
 inline model isolate_as_core(node_ref op, source_tables const& source, context const& where) {
   if (auto const unknown = op.as<foreign>()) refuse("{}", (*unknown)->reason);
+  if (resource::is_operator(op)) refuse("it belongs to a resource variable that the runtime keeps");
   if (auto const objection = source.support.objection(op, where)) refuse("{}", *objection);
   model alone = isolate(op);
   rewrite(alone, graph_id::main, {.rules = source.rules, .context = where, .backwards = true, .checked = true});

@@ -13,6 +13,10 @@
 //
 //   static std::optional<std::string> cpu_caveat(op_ref<Op> const&);
 //
+// One whose `legalize` is itself only close to the runtime that runs it declares the sentence that says how close:
+//
+//   static std::optional<std::string> deviation(op_ref<Op> const&);
+//
 // Hardware limits do not belong here: they attach to the core operators.
 #pragma once
 
@@ -78,7 +82,7 @@ struct source_tables {
   support_set support;
   rule_set rules;
   source_query<int> error_steps;  // of an operator that meets its constraints
-  source_query<std::string> cpu_caveat;
+  source_query<std::string> cpu_caveat, deviation;
 };
 
 /// Enters one source operator, or a list of them.
@@ -94,6 +98,8 @@ template <class Ops> void add_source_ops(source_tables& to) {
     }
     if constexpr (requires { &Ops::cpu_caveat; })
       to.cpu_caveat.add(&op_info_of<Ops>, [](node_ref op) { return Ops::cpu_caveat(op_ref<Ops>(op)); });
+    if constexpr (requires { &Ops::deviation; })
+      to.deviation.add(&op_info_of<Ops>, [](node_ref op) { return Ops::deviation(op_ref<Ops>(op)); });
     add_rules<legalization_of<Ops>>(to.rules);
   }
 }

@@ -174,6 +174,12 @@ struct squash : detail::unary_ports {
   }
 };
 
+/// What brings an i16 in units of 2^exponent to the units of `squash`.
+inline multiplier squash_scale_for_power(int exponent) {
+  int const shift = exponent + 12;
+  return {3 << std::max(shift, 0), std::max(-shift, 0), rounding::natural};
+}
+
 /// All the values of a type of 8 or 16 bits, from the lowest up.
 inline integers every_value(element_type type) {
   integers values(highest(type) - lowest(type) + 1);

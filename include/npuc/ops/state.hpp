@@ -2,7 +2,7 @@
 // is data flow, so no rewrite needs to know about them. Only `bufferize` decides what is overwritten, and when.
 #pragma once
 
-#include <npuc/ir/builder.hpp>
+#include <npuc/ops/view.hpp>
 
 namespace npuc::nn {
 
@@ -10,7 +10,7 @@ namespace npuc::nn {
 struct state_read {
   static constexpr std::string_view name = "nn.state_read";
   static constexpr auto const& ports = no_ports;
-  int variable = 0;          // its tensor in the source file
+  int variable = 0;          // its tensor in the source file, or one of `program::added_variables`
   std::int32_t initial = 0;  // of every element, after a reset
   NPUC_ATTRIBUTES(variable, initial)
 
@@ -35,5 +35,11 @@ struct state_write {
     return {};
   }
 };
+
+/// Makes `next` the new contents of the variable that `state` was read from.
+inline void write_back(builder& b, value state, value next) {
+  int const variable = b.producer(state).as<state_read>().value()->variable;
+  b.add_node(state_write{variable}, {reshape(b, next, b.type(state).shape)}, {});
+}
 
 }  // namespace npuc::nn

@@ -31,6 +31,7 @@
 #include <npuc/tflite/ops/split.hpp>
 #include <npuc/tflite/ops/squash.hpp>
 #include <npuc/tflite/ops/strided_slice.hpp>
+#include <npuc/tflite/ops/svdf.hpp>
 #include <npuc/tflite/ops/transpose.hpp>
 #include <npuc/tflite/ops/transpose_conv.hpp>
 #include <npuc/tflite/tabulate_floats.hpp>
@@ -90,7 +91,9 @@ using operators = list<
     unpack_op,
 
     // Recurrence
-    sequence_lstm>;
+    lstm,
+    sequence_lstm,
+    svdf>;
 // clang-format on
 
 /// Rules on several source operators at once, which apply before placement.

@@ -1,10 +1,13 @@
 // The main subgraph of a .tflite file as source-level IR. An operator that is not in the list, or whose tensors the IR
 // cannot describe, becomes `foreign`; those that may have side effects keep their order among themselves.
+// So do the operators of resource variables.
 #pragma once
 
+#include <npuc/framework/resource.hpp>
 #include <npuc/framework/source_op.hpp>
 #include <npuc/ops/state.hpp>
 #include <npuc/tflite/file/builtin.hpp>
+#include <npuc/tflite/resources.hpp>
 
 #include <map>
 #include <memory>
@@ -15,19 +18,22 @@ namespace npuc::tfl {
 
 struct operator_reader {
   op_info const* info;
-  std::shared_ptr<void const> (*read)(tflite::operation const&);
+  std::shared_ptr<void const> (*read)(tflite::operation const&, std::span<tensor_type const> intermediates);
 };
 
 /// By builtin code and, for a custom operator, custom code.
 using reader_table = std::map<std::pair<std::int32_t, std::string_view>, operator_reader>;
 
 /// An operator declares `builtin`, its name in the schema, and reads its options from a table; or it declares
-/// `custom`, its custom code, and reads them from bytes.
-template <class Op> std::shared_ptr<void const> read_operator(tflite::operation const& op) {
+/// `custom`, its custom code, and reads them from bytes. After a table, `read` may take the intermediates' types.
+template <class Op>
+std::shared_ptr<void const> read_operator(tflite::operation const& op, std::span<tensor_type const> intermediates) {
   if constexpr (std::is_empty_v<Op>)
     return std::make_shared<Op const>();
   else if constexpr (requires { Op::custom; })
     return std::make_shared<Op const>(Op::read(op.custom_options));
+  else if constexpr (requires { Op::read(op.options, intermediates); })
+    return std::make_shared<Op const>(Op::read(op.options, intermediates));
   else
     return std::make_shared<Op const>(Op::read(op.options));
 }
@@ -74,7 +80,7 @@ inline value widened_constant(builder& b, tflite::tensor tensor, byte_view packe
 class importer {
 public:
   importer(tflite::file const& file, reader_table const& readers)
-      : file_(file), main_(file.subgraphs[0]), readers_(readers), values_(main_.tensors.size()),
+      : file_(file), main_(file.subgraphs[0]), readers_(readers), resources_(file), values_(main_.tensors.size()),
         mentions_(main_.tensors.size()) {
     for (tflite::operation const& op : main_.operations)
       for (auto const* tensors : {&op.inputs, &op.outputs}) mention(*tensors);
@@ -171,27 +177,42 @@ private:
            std::ranges::all_of(op.outputs, is_plain);
   }
 
-  void add(tflite::operation const& op) {
+  [[nodiscard]] std::vector<tensor_type> types_of(std::vector<std::int32_t> const& tensors) const {
     std::vector<tensor_type> types;
-    types.reserve(op.outputs.size());
-    for (std::int32_t const index : op.outputs)
+    types.reserve(tensors.size());
+    for (std::int32_t const index : tensors)
       types.push_back(index < 0 ? tensor_type{element_type::opaque} : type_of(main_.tensors[index]));
+    return types;
+  }
+
+  node_ref add_node(tflite::operation const& op) {
+    std::vector<tensor_type> const types = types_of(op.outputs);
     std::vector<value> inputs = operands(op.inputs);
+    if (auto const* variables = resources_.initialised_by(op))
+      return b_.add_node(resource::initialise{{}, *variables}, {}, types);
+    if (auto const* variable = resources_.variable_of(op)) {
+      if (inputs.empty()) return b_.add_node(resource::handle{{}, variable->number}, {}, types);
+      if (types.empty()) return b_.add_node(resource::assign{}, inputs, types);
+      return b_.add_node(resource::read{{}, variable->initial.value()}, inputs, types);
+    }
 
     bool const is_custom = op.builtin_code == tflite::custom_builtin_code;
     auto const reader = readers_.find({op.builtin_code, is_custom ? op.custom_code : ""});
-    std::string reason = reader != readers_.end() ? obstacle(op, *reader->second.info)
-                         : is_custom              ? "it is a custom operator"
-                                                  : "npuc has no lowering for it";
-    node_id added{};
-    if (reason.empty()) {
-      inputs.resize(std::max(inputs.size(), reader->second.info->ports.size()));
-      added = b_.add_node(reader->second.info, reader->second.read(op), inputs, types).id();
-    } else {
-      bool const pure = is_pure(op);
-      added = b_.add_node(foreign{std::move(reason), pure}, std::move(inputs), types).id();
-      if (!pure && last_foreign_ != node_id::none) b_.graph().order_before(last_foreign_, added);
-      if (!pure) last_foreign_ = added;
+    std::string reason = reader != readers_.end()        ? obstacle(op, *reader->second.info)
+                         : is_custom                     ? "it is a custom operator"
+                         : resource_survey::concerns(op) ? resource_survey::demand
+                                                         : "npuc has no lowering for it";
+    if (!reason.empty()) return b_.add_node(foreign{std::move(reason), is_pure(op)}, std::move(inputs), types);
+    inputs.resize(std::max(inputs.size(), reader->second.info->ports.size()));
+    return b_.add_node(reader->second.info, reader->second.read(op, types_of(op.intermediates)), inputs, types);
+  }
+
+  void add(tflite::operation const& op) {
+    node_id const added = add_node(op).id();
+    node_ref const made(b_.graph(), added);
+    if (auto const unknown = made.as<foreign>(); unknown ? !(*unknown)->is_pure : resource::is_operator(made)) {
+      if (last_effect_ != node_id::none) b_.graph().order_before(last_effect_, added);
+      last_effect_ = added;
     }
     for (int result = 0; std::int32_t const index : op.outputs) {
       if (index >= 0) define(index, {added, result});
@@ -202,11 +223,12 @@ private:
   tflite::file const& file_;
   tflite::subgraph const& main_;
   reader_table const& readers_;
+  resource_survey resources_;
   source_model source_;
   builder b_{source_.model};
   std::vector<value> values_;  // by tensor, once it is written
   std::vector<int> mentions_;
-  node_id last_foreign_ = node_id::none;
+  node_id last_effect_ = node_id::none;
 };
 
 }  // namespace detail

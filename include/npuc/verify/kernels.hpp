@@ -48,7 +48,10 @@ public:
     }
     if (chosen.core) return (*chosen.core)(in.operands);
     try {
-      if (!chosen.is_missing && op.info().evaluate != nullptr) return op.info().evaluate(op, in);
+      if (!chosen.is_missing && op.info().evaluate != nullptr) {
+        frame own{in.operands, &resources_};
+        return op.info().evaluate(op, own);
+      }
     } catch (refusal const& reason) {
       if (!is_new) throw;
       chosen.obstacle = reason.what();
@@ -92,6 +95,7 @@ private:
   tflite::subgraph const* graph_;
   kernel_library const* library_;
   std::map<int, kernel> kernels_;  // by source operator
+  variable_store resources_;
 };
 
 }  // namespace npuc

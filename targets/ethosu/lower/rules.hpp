@@ -11,6 +11,7 @@
 #include <npuc/passes/optimize/compose_views.hpp>
 #include <npuc/passes/optimize/merge_slices.hpp>
 #include <npuc/passes/optimize/plan_copies.hpp>
+#include <npuc/passes/optimize/rejoin_slices.hpp>
 #include <npuc/targets/ethosu/lower/activation.hpp>
 #include <npuc/targets/ethosu/lower/elementwise.hpp>
 #include <npuc/targets/ethosu/lower/fuse.hpp>
@@ -58,6 +59,7 @@ using lowerings = list<
     lower_sum,
     lower_binary,
     widen_binary,
+    widen_offset_input,
     lower_rescale,
     widen_to_64_bits,
     rescale_by_product,
@@ -67,6 +69,7 @@ using lowerings = list<
 
 using fusions = list<
     compose_views,
+    rejoin_slices,
     fuse_clamp,
     fuse_byte_table,
     fuse_wide_table,

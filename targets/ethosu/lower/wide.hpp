@@ -40,6 +40,21 @@ private:
   }
 };
 
+/// `rescale{zero}(x)` from 16 bits, where those can have no zero point  =>  the same from i32
+struct widen_offset_input {
+  static constexpr std::string_view name = "widen-offset-input";
+  using root = nn::rescale;
+  using emits = list<nn::rescale>;
+
+  static bool match(op_ref<root> const& op, rule_site const& site) {
+    return size_bytes(op.type(root::input).element) == 2 && op->input_zero != 0 &&
+           !site.context.config<npu_config>().can.takes_wide_zero_points;
+  }
+  static value rewrite(op_ref<root> const& op, builder& b) {
+    return b.add(*op, {nn::formula(b).convert(op[root::input])}, op.result_type());
+  }
+};
+
 /// `rescale{m, shift}(x)` from i32  =>  `mul{1, shift}(x, m)`
 struct rescale_by_product {
   static constexpr std::string_view name = "rescale-by-product";

@@ -109,15 +109,12 @@ struct matrix_fits {
 
 struct zero_points_fit {
   static std::string text(context const& where) {
-    return where.config<npu_config>().can.takes_wide_zero_points
-               ? "zero points must fit their types"
-               : "16-bit data must have a zero point of 0 as an input, and one of 8 bits as a result";
+    return where.config<npu_config>().can.takes_wide_zero_points ? "zero points must fit their types"
+                                                                 : "a 16-bit result must have a zero point of 8 bits";
   }
   static finding holds(op_ref<nn::rescale> const& op, context const& where) {
-    bool const reads_wide = size_bytes(op.type(nn::rescale::input).element) == 2 && op->input_zero != 0;
     bool const writes_wide = size_bytes(op.result_type().element) == 2 && std::abs(op->output.zero) > 127;
-    return require(where.config<npu_config>().can.takes_wide_zero_points || !(reads_wide || writes_wide), "it is {}",
-                   reads_wide ? op->input_zero : op->output.zero);
+    return require(where.config<npu_config>().can.takes_wide_zero_points || !writes_wide, "it is {}", op->output.zero);
   }
 };
 

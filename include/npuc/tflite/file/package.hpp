@@ -24,6 +24,7 @@
 #include <functional>
 #include <limits>
 #include <map>
+#include <numeric>
 #include <set>
 #include <span>
 #include <string>
@@ -45,6 +46,7 @@ public:
       : model_(std::move(source)), program_(compiled), offsets_(compiled.arena_offsets) {}
 
   bytes package(std::map<std::string, std::string> notes) {
+    add_variables();
     add_shared_tensors();
     store_folded_tensors();
     replace_operations();
@@ -103,6 +105,35 @@ private:
     return index;
   }
 
+  /// The runtime fills an i8 variable with its zero point.
+  void add_variables() {
+    std::vector<tensor>& tensors = graph().tensors;
+    for (auto const& [index, added] : program_.added_variables) {
+      ensure(index >= std::ssize(tensors), "an added variable has a number of its own");
+      tensors.resize(index);
+      tensors.push_back({.name = keep(fmt::format("npu_state_{}", index)),
+                         .type_code = type_code(added.element),
+                         .element = added.element,
+                         .shape = added.shape,
+                         .size_bytes = std::accumulate(added.shape.begin(), added.shape.end(),
+                                                       std::int64_t{size_bytes(added.element)}, std::multiplies{}),
+                         .is_variable = true,
+                         .scales = {1},
+                         .zero_points = {added.fill}});
+    }
+  }
+
+  /// A CALL_ONCE that has gone takes its subgraph with it. Options name subgraphs by index, so the others stay put.
+  void drop_setup(std::vector<operation> const& originals) {
+    constexpr std::int32_t call_once = builtin_code("CALL_ONCE");
+    auto const call = std::ranges::find(originals, call_once, &operation::builtin_code);
+    if (call == originals.end() || std::ranges::count(graph().operations, call_once, &operation::builtin_code) != 0)
+      return;
+    auto const index = call->options.get<std::uint32_t>(0);
+    model_.subgraphs.at(index) = {};
+    if (index + 1 == model_.subgraphs.size()) model_.subgraphs.pop_back();
+  }
+
   void add_shared_tensors() {
     for (auto const& [index, offset] : offsets_)
       ensure(offset >= 0 && offset + graph().tensors.at(index).size_bytes <= program_.arena_bytes,
@@ -159,6 +190,7 @@ private:
         operations.push_back(originals.at(std::get<cpu_call>(each).source_operator));
       }
     }
+    drop_setup(originals);
     if (!variables.empty()) keep_alive({variables.begin(), variables.end()}, last_npu);
   }
 

@@ -23,6 +23,7 @@ struct quantize : maps_elements {
 
   static value legalize(node_ref op, builder& b) { return requantise(op, b, output_of(op.result_type())); }
 
+  static bool is_elementwise(node_ref /*op*/) { return true; }
   static integers evaluate(op_ref<quantize> const& op, frame& in) {
     tensor_type const to = op.result_type();
     op.expect(op.type(input).element == f32 && has_usable_quantisation(to).holds, "only floats evaluate as they stand");
@@ -48,6 +49,7 @@ struct dequantize : maps_elements {
 
   static value legalize(op_ref<dequantize> const& /*op*/, builder& /*b*/) { report_bug("no DEQUANTIZE is supported"); }
 
+  static bool is_elementwise(node_ref /*op*/) { return true; }
   static integers evaluate(op_ref<dequantize> const& op, frame& in) {
     tensor_type const from = op.type(input);
     op.expect(has_usable_quantisation(from).holds, "the input must have one scale");

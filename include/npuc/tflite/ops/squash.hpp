@@ -5,12 +5,6 @@
 
 namespace npuc::tfl {
 
-/// What brings an i16 in units of 2^exponent to the units of `nn::squash`.
-inline nn::multiplier squash_scale_for_power(int exponent) {
-  int const shift = exponent + 12;
-  return {3 << std::max(shift, 0), std::max(-shift, 0), nn::rounding::natural};
-}
-
 template <nn::curve Function> struct squash : real_function<squash<Function>> {
   static constexpr bool is_tanh = Function == nn::curve::tanh;
   static constexpr std::string_view name = is_tanh ? "tfl.tanh" : "tfl.logistic";
@@ -47,7 +41,7 @@ template <nn::curve Function> struct squash : real_function<squash<Function>> {
 private:
   static nn::multiplier scale_of_i16(double scale) {
     std::optional<int> const exponent = power_of_two(scale);
-    if (exponent == -12 || (is_tanh && exponent == -11)) return squash_scale_for_power(*exponent);
+    if (exponent == -12 || (is_tanh && exponent == -11)) return nn::squash_scale_for_power(*exponent);
     int shift = 0;
     while (std::ldexp(scale * 12288, shift) <= 16383.5 && shift <= 30) ++shift;
     return {static_cast<std::int32_t>(std::ldexp(scale * 12288, shift)), shift, nn::rounding::natural};
