@@ -28,6 +28,19 @@ std::vector<options> setups_for(std::string const& name) {
   return setups;
 }
 
+/// An operator that stays on the CPU, or that is only ever folded or simplified away, has no core form to check.
+void check_legalized(fixture const& original, stock_target const& target) {
+  model ir = tfl::front_end::import(original.file).model;
+  graph const& main = ir[graph_id::main];
+  auto const lacks_core_form = [&](node_id id) {
+    node_ref const op(main, id);
+    return op.is<foreign>() || target.tables.source.support.objection(op, target.where);
+  };
+  if (std::ranges::any_of(main.order(), lacks_core_form)) return;
+  target.legalize(ir);
+  CHECK(difference(evaluate(ir, original.inputs), original.outputs) == "");
+}
+
 void check_compiled(std::string const& name, fixture const& original, options settings) {
   INFO(describe(settings));
   bool const is_whole =
@@ -58,13 +71,7 @@ TEST_CASE("every fixture gives its recorded outputs") {
     SUBCASE(name.c_str()) {
       fixture const original(name);
       std::vector<options> const setups = setups_for(name);
-      // What stays on the CPU, is only ever folded, or converts floats has no core form.
-      if (!name.starts_with("mixed_") && !name.starts_with("npu_fold_") &&
-          !name.starts_with("npu_variable_of_floats")) {
-        source_model source = tfl::front_end::import(original.file);
-        stock_target(setups.back()).legalize(source.model);
-        CHECK(difference(evaluate(source.model, original.inputs), original.outputs) == "");
-      }
+      check_legalized(original, stock_target(setups.back()));
       for (options const& settings : setups) check_compiled(name, original, settings);
     }
   }
