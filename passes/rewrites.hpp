@@ -28,7 +28,16 @@ struct optimize : pass_defaults {
   using needs = list<legalized>;
   using breaks = list<lowered>;
 
-  static void run(compilation& job) { rewrite_islands(job, {job.target.optimize, job.context}); }
+  static void run(compilation& job) {
+    rewrite_islands(job, {job.target.optimize, job.context});
+    // What a rule may have bought with spare SRAM is a sequence that a loop reads.
+    for (graph_id const body : island_bodies(job.model))
+      for_each_operator(job.model, body, [&](node_ref op) {
+        for (value const operand : op.info().body != nullptr ? op.operands() : std::vector<value>{})
+          job.spare_sram_used_bytes = std::max(job.spare_sram_used_bytes, op.type(operand).size_bytes());
+      });
+    job.spare_sram_used_bytes = std::min(job.spare_sram_used_bytes, job.context.spare_sram_bytes);
+  }
 };
 
 /// From core operators to the target's own.
@@ -40,12 +49,14 @@ struct lower : pass_defaults {
   static void run(compilation& job) { rewrite_islands(job, {job.target.lower, job.context}); }
 };
 
-/// The target's `fusions`, which join its own operators.
+/// The target's `fusions`, which join its own operators. Users go first, so each can still claim its producer.
 struct fuse : pass_defaults {
   static constexpr std::string_view name = "fuse";
   using needs = list<lowered>;
 
-  static void run(compilation& job) { rewrite_islands(job, {job.target.fuse, job.context}); }
+  static void run(compilation& job) {
+    rewrite_islands(job, {.rules = job.target.fuse, .context = job.context, .backwards = true});
+  }
 };
 
 }  // namespace npuc

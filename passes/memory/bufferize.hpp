@@ -14,6 +14,7 @@
 #include <npuc/ops/state.hpp>
 #include <npuc/ops/view.hpp>
 #include <npuc/passes/properties.hpp>
+#include <npuc/passes/schedule/order.hpp>
 
 #include <boost/container_hash/hash.hpp>
 
@@ -23,9 +24,6 @@
 #include <vector>
 
 namespace npuc {
-
-/// Buffers start on, and are padded to, this many bytes, as the driver demands of the tensors that it is given.
-inline constexpr std::int64_t buffer_alignment = 16;
 
 namespace detail {
 
@@ -91,7 +89,7 @@ struct destination {
 /// One walk over one graph.
 class graph_walk {
 public:
-  graph_walk(plan_builder& out, graph const& g) : out_(out), g_(g), order_(g.order()), position_(g.size()) {
+  graph_walk(plan_builder& out, graph const& g) : out_(out), g_(g), order_(execution_order(g)), position_(g.size()) {
     for (int at = 0; node_id const id : order_) position_[index_of(id)] = at++;
   }
 

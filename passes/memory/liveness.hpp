@@ -30,12 +30,14 @@ inline std::vector<task_range> chains_of(plan const& planned) {
 /// By buffer. Constants, and what passes along a chain, have none.
 inline std::vector<lifetime> lifetimes_of(plan const& planned) {
   std::vector<lifetime> lives(planned.buffers.size());
-  std::vector<task_range> const chains = chains_of(planned);
+  std::vector<task_range> together = chains_of(planned);
+  for (cascade const& c : planned.cascades)
+    std::fill(together.begin() + c.tasks.first, together.begin() + c.tasks.end, c.tasks);
   for (int at = 0; task const& t : planned.tasks) {
-    task_range const chain = chains[at++];
+    task_range const group = together[at++];
     for_each_access(t, [&](access const& place) {
       lifetime& life = lives[place.buffer];
-      life = {std::min(life.first, chain.first), std::max(life.last, chain.end - 1)};
+      life = {std::min(life.first, group.first), std::max(life.last, group.end - 1)};
     });
   }
   for (task const& t : planned.tasks)

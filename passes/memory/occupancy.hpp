@@ -12,6 +12,7 @@ namespace npuc {
 
 struct byte_interval {
   std::int64_t begin = 0, end = 0;
+  int owner = -1;
 
   friend auto operator<=>(byte_interval const&, byte_interval const&) = default;
 };
@@ -58,7 +59,7 @@ inline occupancy occupancy_of(plan const& planned, memory_area area) {
   std::vector<lifetime> const lives = lifetimes_of(planned);
   for (auto life = lives.begin(); buffer const& b : planned.buffers)
     if (lifetime const& during = *life++; !during.is_empty() && b.area == area)
-      used.take({b.offset, b.offset + b.size_bytes}, during);
+      used.take({b.offset, b.offset + b.stored_bytes()}, during);
   return used;
 }
 

@@ -3,7 +3,8 @@
 //
 //   scan(xs) { x -> ... matmul(x, W) ... }   =>   scan(matmul(xs, W)) { y -> ... y ... }
 //
-// The products of all steps need memory. Where they would need too much, the scan is first cut into shorter ones.
+// The products of all steps need memory. Where that is more than the context can spare, the scan is first cut into
+// shorter ones.
 #pragma once
 
 #include <npuc/base/arithmetic.hpp>
@@ -23,33 +24,13 @@ struct hoistable {
   int most_steps = 0;  // whose products may be held at once
 };
 
-/// The SRAM that hoisted products may take, beside what the loop needs anyway.
-inline std::int64_t hoisting_allowance(op_ref<nn::scan> const& op, node_ref matmul, rule_site const& site) {
-  constexpr std::int64_t ample_bytes = 64 << 10;  // more steps at once than this holds gain little
-  memory_system const& system = site.context.system;
-  if (site.context.optimise == goal::size) return 0;
-  if (!system.sram_limit_bytes) return ample_bytes;
-
-  std::int64_t left = *system.sram_limit_bytes;
-  for (auto const& values : {op.operands(), results_of(op)})
-    for (value const sequence : values) left -= op.type(sequence).size_bytes();
-  // With a cache, sequences that do not fit can lie outside it.
-  if (system.has_cache()) left = std::max(left, *system.sram_limit_bytes / 2);
-  std::int64_t const whole = left;
-  graph const& body = matmul.graph();
-  for (node_id const id : body.order())
-    if (node_ref const other(body, id); other != matmul && other.is<nn::matmul>() && system.constants_external)
-      left -= other.type(nn::matmul::weights).size_bytes();
-  return std::min(left > 0 ? left : whole / 2, ample_bytes);
-}
-
 inline std::optional<hoistable> find_hoistable(op_ref<nn::scan> const& op, rule_site const& site) {
   graph const& body = site.model[op->body];
   for (int argument = op->carried; argument < std::ssize(body.arguments); ++argument) {
     for (use const& by : body.uses(body.arguments[argument])) {
       node_ref const user(body, by.user);
       if (!user.is<nn::matmul>()) continue;
-      std::int64_t const steps = hoisting_allowance(op, user, site) / user.result_type().size_bytes();
+      std::int64_t const steps = site.context.spare_sram_bytes / user.result_type().size_bytes();
       if (steps > 1) return hoistable{user, argument, static_cast<int>(steps)};
     }
   }

@@ -3,7 +3,6 @@
 // The kernels run step by step. Whenever the DMA would be idle, it fetches the next constants that will be needed,
 // however far ahead, if there are bytes that stay free until their last use. So weights that a loop reads stay
 // resident, and those of slow layers arrive while earlier layers compute. The rest is read where it lies.
-// This is planned for a range of SRAM sizes, and more SRAM is spent only where it buys enough speed.
 #pragma once
 
 #include <npuc/passes/memory/occupancy.hpp>
@@ -27,7 +26,7 @@ struct constant_read {
   double busy_cycles = 0;   // of their memory meanwhile
 };
 
-/// A kernel, or a whole loop.
+/// A kernel, or a whole loop or cascade.
 struct work_step {
   task_range tasks;
   bool begins_call = false;  // SRAM keeps nothing from before
@@ -46,14 +45,21 @@ struct prefetch_plan {
   std::vector<std::optional<fetch>> fetches;  // by fetchable; none: it is read where it lies
   std::int64_t sram_bytes = 0;
   double cycles = 0;
+  bool wants_more = false;  // some fetch was put off for lack of room
 };
 
-namespace detail {
+/// The work of a plan whose buffers are placed.
+struct workload {
+  std::vector<work_step> steps;
+  std::vector<fetchable> items;
+};
 
 class prefetcher {
 public:
-  prefetcher(std::vector<work_step> const& steps, std::vector<fetchable> const& items, occupancy const& sram)
-      : steps_(steps), items_(items), sram_(sram), needs_(items.size()) {
+  /// `sram` is what the feature maps take.
+  prefetcher(workload const& work, occupancy const& sram)
+      : steps_(work.steps), items_(work.items), sram_(sram), needs_(items_.size()) {
+    std::vector<work_step> const& steps = work.steps;
     for (int step = 0, call = 0; step < std::ssize(steps); ++step) {
       if (steps[step].begins_call) call = step;
       for (constant_read const& read : steps[step].reads) {
@@ -90,7 +96,7 @@ public:
         busy += read.busy_cycles;
       }
       dma_free = std::max(dma_free, now) + busy;
-      double const end = std::max(now + cycles, std::min(dma_free, now + cycles + busy));
+      double end = std::max(now + cycles, std::min(dma_free, now + cycles + busy));
 
       for (; next < std::ssize(items_) && dma_free < end && within_reach(next, step); ++next) {
         if (!pays(next)) continue;
@@ -98,6 +104,8 @@ public:
         bool const comes_too_late = needs_[next].first_step == step + 1 && ready - end > needs_[next].extra_cycles;
         if (comes_too_late || !try_fetch(next, step, std::max(0.0, (dma_free - now - busy) / cycles))) break;
         arrival[next] = dma_free = ready;
+        // The memory is shared equally, so a kernel that needs over half of it is held up meanwhile.
+        end += busy > cycles / 2 ? items_[next].dma_cycles * (2 - cycles / busy) * (cycles - busy) / cycles : 0;
       }
       now = end;
     }
@@ -124,12 +132,14 @@ private:
 
   bool try_fetch(int item, int step, std::optional<double> progress) {
     std::int64_t const size = items_[item].size_bytes;
+    made_.wants_more = made_.wants_more || size > capacity_;
     if (size > capacity_) return false;
     std::vector<byte_interval> taken =
         sram_.taken(steps_[step].tasks.first, steps_[needs_[item].last_step].tasks.end - 1);
     for (int const other : resident_)
       taken.push_back({made_.fetches[other]->offset, made_.fetches[other]->offset + items_[other].size_bytes});
     std::int64_t const offset = lowest_gap(taken, size);
+    made_.wants_more = made_.wants_more || offset + size > capacity_;
     if (offset + size > capacity_) return false;
     made_.fetches[item] = {offset, step, progress};
     made_.sram_bytes = std::max(made_.sram_bytes, offset + size);
@@ -145,26 +155,5 @@ private:
   prefetch_plan made_;
   std::vector<int> resident_;
 };
-
-}  // namespace detail
-
-/// `sram` is what the feature maps take. The plan stays within `limit_bytes`, which is at least their peak.
-inline prefetch_plan plan_prefetch(std::vector<work_step> const& steps, std::vector<fetchable> const& items,
-                                   occupancy const& sram, std::int64_t limit_bytes) {
-  // Twice the SRAM has to buy 3% of the cycles.
-  auto const price = [](prefetch_plan const& of) {
-    constexpr double sram_exponent = 0.04;
-    return of.cycles * std::pow(static_cast<double>(of.sram_bytes + 1024), sram_exponent);
-  };
-  detail::prefetcher planner(steps, items, sram);
-  prefetch_plan best = planner.plan_for(0);
-  std::int64_t all_bytes = 0;
-  for (fetchable const& item : items) all_bytes += item.size_bytes;
-  for (std::int64_t extra = 0;; extra += std::max<std::int64_t>({extra / 2, sram.peak() / 16, 1024})) {
-    std::int64_t const capacity = std::min(sram.peak() + extra, limit_bytes);
-    if (prefetch_plan made = planner.plan_for(capacity); price(made) < price(best)) best = std::move(made);
-    if (capacity == limit_bytes || extra >= all_bytes) return best;
-  }
-}
 
 }  // namespace npuc

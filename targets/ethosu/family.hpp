@@ -36,7 +36,7 @@ struct family {
 
   using passes =
       list<fold_constants, simplify, keep_variables, place, legalize, optimize, lower, fuse, bufferize, widen_fills,
-           chain_kernels, reuse_inputs, choose_layouts, allocate, schedule_kernels, emit_commands>;
+           chain_kernels, reuse_inputs, choose_layouts, schedule_kernels, emit_commands>;
 };
 
 }  // namespace npuc::ethosu

@@ -19,15 +19,16 @@ struct scheduled {
   }
 };
 
-template <class Blocks, class Timing, class Weights> struct schedule_with;
+template <class... Traits> struct schedule_with;
 template <class Encoding> struct emit_with;
 
 struct schedule_kernels : pass_defaults {
   static constexpr std::string_view name = "schedule";
-  using needs = list<allocated>;
-  using provides = list<scheduled>;
+  using needs = list<bufferized>;
+  using provides = list<allocated, scheduled>;
   template <class Target>
-  using for_target = schedule_with<typename Target::blocks, typename Target::timing, typename Target::weights>;
+  using for_target = schedule_with<typename Target::blocks, typename Target::timing, typename Target::weights,
+                                   typename Target::encoding, typename Target::decoder>;
 };
 
 struct emit_commands : pass_defaults {
@@ -36,8 +37,8 @@ struct emit_commands : pass_defaults {
   template <class Target> using for_target = emit_with<typename Target::encoding>;
 };
 
-template <class Blocks, class Timing, class Weights> struct schedule_with : schedule_kernels {
-  static void run(compilation& job) { job.schedule = make_schedule(job, describe_back_end<Blocks, Timing, Weights>()); }
+template <class... Traits> struct schedule_with : schedule_kernels {
+  static void run(compilation& job) { job.schedule = make_schedule(job, describe_back_end<Traits...>()); }
 };
 
 /// An island as the runtime sees it, but for its commands.
@@ -57,7 +58,7 @@ inline npu_call describe_call(op_ref<island> const& op, model const& ir) {
 template <class Encoding> struct emit_with : emit_commands {
   static void run(compilation& job) {
     npu_config const& config = job.context.config<npu_config>();
-    unroller steps(std::any_cast<schedule const&>(job.schedule), static_cast<int>(job.context.system.sram_area()));
+    unroller steps(std::any_cast<schedule const&>(job.schedule), job.context.system);
     job.program.idle_payload = open_stream<Encoding>(config)->finish();
     for (call const& each : job.plan.calls) {
       if (auto const op = each.op.as<island>()) {

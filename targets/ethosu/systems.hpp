@@ -219,6 +219,7 @@ inline result<memory_system> resolve_system(npu_config const& npu, system_reques
       if (*size < 0 || *size > reach_bytes)
         refuse("the arena cache size is {}; expected 0 to {} bytes on {}", *size, reach_bytes, npu.name);
       system.sram_limit_bytes = size;
+      system.spends_limit = true;
     }
     return system;
   });

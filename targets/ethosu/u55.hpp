@@ -5,12 +5,12 @@
 #include <npuc/targets/ethosu/cost/u55.hpp>
 #include <npuc/targets/ethosu/emit/u55.hpp>
 #include <npuc/targets/ethosu/family.hpp>
+#include <npuc/targets/ethosu/isa/u55_decoder.hpp>
 #include <npuc/targets/ethosu/weights/u55.hpp>
 
 namespace npuc::ethosu {
 
 // For the command. Only declared, since the compiler must not depend on what checks it.
-struct u55_decoder;
 namespace sim {
 struct u55_simulator;
 }

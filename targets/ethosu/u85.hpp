@@ -5,12 +5,12 @@
 #include <npuc/targets/ethosu/cost/u85.hpp>
 #include <npuc/targets/ethosu/emit/u85.hpp>
 #include <npuc/targets/ethosu/family.hpp>
+#include <npuc/targets/ethosu/isa/u85_decoder.hpp>
 #include <npuc/targets/ethosu/weights/u85.hpp>
 
 namespace npuc::ethosu {
 
 // For the command. Only declared, since the compiler must not depend on what checks it.
-struct u85_decoder;
 namespace sim {
 struct u85_simulator;
 }

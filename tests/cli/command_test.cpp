@@ -178,7 +178,7 @@ TEST_CASE_FIXTURE(workplace, "--ignore-ops leaves operators on the CPU, even tho
 
 TEST_CASE_FIXTURE(workplace, "--dump-ir prints the model, or the plan once there is one") {
   check_has(compile("npu_dense_i8", {"--dump-ir", "legalize"}), "nn.matmul");
-  check_has(compile("npu_dense_i8", {"--dump-ir", "allocate"}), " at arena+");
+  check_has(compile("npu_dense_i8", {"--dump-ir", "schedule"}), " at arena+");
 }
 
 TEST_CASE_FIXTURE(workplace, "a refusal is one line, and leaves no file") {

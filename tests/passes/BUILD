@@ -12,3 +12,9 @@ npuc_test(
     srcs = ["bufferize_test.cpp"],
     deps = ["//passes"],
 )
+
+npuc_test(
+    name = "schedule_test",
+    srcs = ["schedule_test.cpp"],
+    deps = ["//tests/support"],
+)

@@ -1,4 +1,3 @@
-#include <npuc/passes/memory/allocate.hpp>
 #include <npuc/passes/memory/bufferize.hpp>
 #include <npuc/passes/memory/reuse_inputs.hpp>
 #include <npuc/passes/memory/widen_fills.hpp>

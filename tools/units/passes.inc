@@ -11,4 +11,3 @@ NPUC_UNIT pass_info describe_pass<fuse>();
 NPUC_UNIT pass_info describe_pass<bufferize>();
 NPUC_UNIT pass_info describe_pass<widen_fills>();
 NPUC_UNIT pass_info describe_pass<reuse_inputs>();
-NPUC_UNIT pass_info describe_pass<allocate>();

@@ -1,6 +1,7 @@
 #include <npuc/targets/ethosu/blocks/u55.hpp>
 #include <npuc/targets/ethosu/cost/u55.hpp>
 #include <npuc/targets/ethosu/emit/u55.hpp>
+#include <npuc/targets/ethosu/isa/u55_decoder.hpp>
 #include <npuc/targets/ethosu/schedule/back_end.hpp>
 #include <npuc/targets/ethosu/weights/u55.hpp>
 

@@ -28,6 +28,7 @@ struct memory_system {
   bool arena_external = false;     // then the NPU has an SRAM of its own, the cache
   /// The most SRAM that feature maps and buffers may take: the cache if there is one, else the arena.
   std::optional<std::int64_t> sram_limit_bytes;
+  bool spends_limit = false;  // the user has offered all of it: any gain in speed is worth its bytes
 
   [[nodiscard]] bool has_cache() const { return arena_external; }
   [[nodiscard]] memory_area sram_area() const { return has_cache() ? memory_area::cache : memory_area::arena; }

@@ -42,6 +42,10 @@ struct program {
   std::int64_t cache_bytes = 0;
   bool has_cache = false;
   std::map<int, added_variable> added_variables;  // numbered as tensors past those of the source file
+  /// The SRAM that feature maps span, and the least that any placement of them could: the most that is live at once.
+  std::int64_t feature_map_bytes = 0, liveness_bound_bytes = 0;
+
+  [[nodiscard]] std::int64_t sram_bytes() const { return has_cache ? cache_bytes : arena_bytes; }
 };
 
 }  // namespace npuc

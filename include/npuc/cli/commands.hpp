@@ -121,6 +121,7 @@ inline options options_for(toolkit const& tools, request const& asked, accelerat
   settings.ignored_operators = operator_names(asked.ignored_operators, tools);
   settings.tolerance = asked.tolerance;
   settings.verify_passes = asked.verify_passes;
+  settings.trace_tradeoff = asked.tradeoff;
   if (asked.dump_ir.empty()) return settings;
 
   std::vector<std::string_view> passes;
@@ -152,11 +153,13 @@ inline void run_compile(toolkit const& tools, request const& asked, std::ostream
 
   tflite::file const original = tools.read(source), model = tools.read(compiled.file);
   report const summary{npu, compiled.system, measure(model, npu, compiled.system), compiled.file.size()};
-  std::string text = summary_text(summary);
+  std::string text = summary_text(summary) + packing_text(compiled.program);
   text += fallbacks_text(compiled, asked.show_cpu_operations ? SIZE_MAX : most_fallback_lines);
   text += notes_text(compiled.notes, asked.show_cpu_operations ? SIZE_MAX : most_note_lines);
   if (asked.verify)
     text += check_agreement(tools, original, model, {.tolerance = compiled.notes.empty() ? 0 : asked.tolerance});
+
+  text += tradeoff_text(compiled.tradeoff, compiled.system);
 
   std::filesystem::path const folder = asked.output_dir;
   std::string const name = std::filesystem::path(asked.original).stem().string();

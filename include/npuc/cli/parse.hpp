@@ -61,6 +61,7 @@ inline void add_compile_flags(CLI::App& app, request& into) {
   add_number(app, "--tolerance", into.tolerance, 0, "Let an operator on the NPU be wrong by N steps (default: 0)");
   app.add_flag("--show-cpu-operations", into.show_cpu_operations, "List CPU operators and inexact ones, however many");
   app.add_flag("--verify", into.verify, "Simulate the result, and write it only if it agrees with the original");
+  app.add_flag("--tradeoff", into.tradeoff, "Also print the curve of SRAM against cycles");
   app.add_flag("--verify-passes", into.verify_passes, "Check the IR after each pass");
   add_text(app, "--dump-ir", "PASS", into.dump_ir, "Print the IR after this pass");
   app.set_version_flag("--version", fmt::format("npuc {}", version), "Print the version");

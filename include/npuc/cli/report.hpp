@@ -49,6 +49,25 @@ inline std::string summary_text(report const& of) {
                                      counted(figures.streams->dmas, "DMA"), counted(figures.npu_islands, "island")));
 }
 
+/// How well the allocator did.
+inline std::string packing_text(program const& compiled) {
+  std::int64_t const gap = compiled.feature_map_bytes - compiled.liveness_bound_bytes;
+  return row("Feature maps", fmt::format("{} bytes of the SRAM, {} the liveness bound", compiled.feature_map_bytes,
+                                         gap == 0 ? "at" : fmt::format("{} above", gap)));
+}
+
+/// Leaves out the plans that gain under half a percent on the line before, but for the fastest.
+inline std::string tradeoff_text(std::span<tradeoff_point const> curve, memory_system const& system) {
+  if (curve.empty()) return {};
+  std::string text = fmt::format("\n{:>12} {:>12} {:>10}\n", "SRAM bytes", "cycles", "ms");
+  for (double shown = INFINITY; tradeoff_point const& plan : curve) {
+    if (plan.cycles > 0.995 * shown && &plan != &curve.back()) continue;
+    shown = plan.cycles;
+    text += fmt::format("{:12} {:12.0f} {:10.3f}\n", plan.sram_bytes, plan.cycles, 1e3 * plan.cycles / system.clock_hz);
+  }
+  return text;
+}
+
 inline std::string rest_text(std::size_t unlisted) {
   return unlisted == 0 ? "" : fmt::format("  and {} more; --show-cpu-operations lists them\n", unlisted);
 }

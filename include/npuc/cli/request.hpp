@@ -30,7 +30,7 @@ struct request {
   std::vector<std::string> ignored_operators;
   int tolerance = 0;
   std::string dump_ir;
-  bool verify = false, verify_passes = false, show_cpu_operations = false;
+  bool verify = false, verify_passes = false, tradeoff = false, show_cpu_operations = false;
 
   std::vector<std::string> inputs, outputs;
   std::int64_t seed = 0;

@@ -23,7 +23,8 @@ struct compiled_model {
   memory_system system;
   int source_operators = 0;
   std::vector<fallback> fallbacks;
-  std::vector<std::string> notes;  // one line for each operator that is not bit-exact, with its bound
+  std::vector<std::string> notes;        // one line for each operator that is not bit-exact, with its bound
+  std::vector<tradeoff_point> tradeoff;  // on request: from the least SRAM to the fewest cycles
 };
 
 /// A target, with the front end that feeds it.
@@ -83,33 +84,63 @@ inline void run_passes(compilation& job) {
   }
 }
 
-/// `import` may be called twice: if the fastest plan does not fit the SRAM, the smallest is tried.
+struct attempt_at : tradeoff_point {
+  std::int64_t spare_sram_bytes = 0;
+  compiled_model compiled;
+};
+
+/// Rewrites can spend SRAM on speed, before anything knows what a plan will take. So where one did, the passes run
+/// again with less to spare, and the goal picks among the results. `import` is called for each run.
 inline compiled_model compile_source(std::function<source_model()> const& import, target_description const& target,
                                      options const& settings) {
   target_tables const tables = target.tables();
-  memory_system const system = settings.system ? *settings.system : target.default_system();
-  auto const compile_for = [&](goal optimise) -> compiled_model {
+  context where{target.config, settings.system ? *settings.system : target.default_system(), settings.optimise,
+                settings.tolerance};
+  memory_system const& system = where.system;
+  where.is_thorough =
+      settings.trace_tradeoff || system.spends_limit || (system.sram_limit_bytes && !system.has_cache());
+  if (settings.optimise == goal::size && !settings.trace_tradeoff) where.spare_sram_bytes = 0;
+
+  std::vector<attempt_at> attempts;
+  std::vector<tradeoff_point> tradeoff;
+  std::optional<sram_shortage> shortage;
+  // Gives the spare SRAM that was used.
+  auto const run = [&](options const& how) {
     source_model source = import();
-    compilation job{tables,
-                    settings,
-                    {target.config, system, optimise, settings.tolerance},
-                    std::move(source.operator_names),
-                    std::move(source.model)};
+    compilation job{tables, how, where, std::move(source.operator_names), std::move(source.model)};
     job.program.npu_operator = target.runtime_operator;
-    run_passes(job);
-    return {{},
-            std::move(job.program),
-            system,
-            static_cast<int>(job.operator_names.size()),
-            std::move(job.fallbacks),
-            std::move(job.notes)};
+    try {
+      run_passes(job);
+      attempts.push_back({{job.program.sram_bytes(), job.chosen.cycles},
+                          where.spare_sram_bytes,
+                          {{},
+                           std::move(job.program),
+                           system,
+                           static_cast<int>(job.operator_names.size()),
+                           std::move(job.fallbacks),
+                           std::move(job.notes)}});
+    } catch (sram_shortage const& lack) {
+      if (!shortage || lack.needed_bytes < shortage->needed_bytes) shortage = lack;
+    }
+    tradeoff.insert(tradeoff.end(), job.tradeoff.begin(), job.tradeoff.end());
+    return job.spare_sram_used_bytes;
   };
-  try {
-    return compile_for(settings.optimise);
-  } catch (sram_shortage const&) {
-    if (settings.optimise == goal::size) throw;
+
+  options unobserved = settings;
+  unobserved.after_pass = nullptr;
+  constexpr std::int64_t least_useful_bytes = 256, little_bytes = 8 << 10;
+  for (std::int64_t used = run(unobserved); used > (where.is_thorough ? 0 : little_bytes); used = run(unobserved)) {
+    if (!where.is_thorough && attempts.back().cycles > attempts.front().cycles * (1 + speed_tolerance(where))) break;
+    where.spare_sram_bytes = used < least_useful_bytes ? 0 : used / (where.is_thorough ? 2 : 4);
   }
-  return compile_for(goal::size);
+  if (attempts.empty()) throw sram_shortage(*shortage);
+
+  keep_front(attempts);
+  attempt_at best = std::move(*pick_from_front(attempts, where));
+  where.spare_sram_bytes = best.spare_sram_bytes;
+  if (settings.trace_tradeoff) keep_front(best.compiled.tradeoff = tradeoff);
+  if (settings.after_pass) run(settings);  // only the run that counts is shown
+  return std::move(best.compiled);
 }
 
 }  // namespace detail

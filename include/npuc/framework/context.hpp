@@ -17,6 +17,9 @@ struct context {
   goal optimise = goal::performance;
   int tolerance = 0;     // by how many steps an operator may differ from the reference
   std::set<int> pinned;  // for simplifications: the source operators that the user keeps on the CPU
+  /// What one rewrite may spend on speed. The driver tries several amounts.
+  std::int64_t spare_sram_bytes = 64 << 10;
+  bool is_thorough = false;  // every plan is to be weighed: there is a limit to meet, or a curve to show
 
   template <class Config> [[nodiscard]] Config const& config() const {
     return *std::any_cast<Config const*>(target_config);

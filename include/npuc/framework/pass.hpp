@@ -14,6 +14,7 @@
 
 #include <npuc/base/program.hpp>
 #include <npuc/framework/source_op.hpp>
+#include <npuc/framework/tradeoff.hpp>
 #include <npuc/ir/plan.hpp>
 
 #include <any>
@@ -35,6 +36,7 @@ struct options {
   std::vector<std::string> ignored_operators;
   /// An operator that cannot be exact on the NPU moves there if it is wrong by at most this many steps.
   int tolerance = 0;
+  bool trace_tradeoff = false;  // fills `compiled_model::tradeoff`, whatever the limit
   /// After each pass, verifies the IR and every property that should hold.
   bool verify_passes = false;
   /// Called with each pass's name when it has run.
@@ -92,11 +94,16 @@ struct compilation {
   npuc::plan plan;
   std::any schedule;  // the target's own
   npuc::program program;
+
+  std::int64_t spare_sram_used_bytes = 0;  // the most that one rewrite may have taken
+  std::vector<tradeoff_point> tradeoff;    // of the plans that were weighed
+  tradeoff_point chosen;
 };
 
 /// Thrown when a plan needs more SRAM than the limit, so that the driver can try a smaller one.
 struct sram_shortage : refusal {
-  using refusal::refusal;
+  sram_shortage(std::int64_t needed, std::string const& message) : refusal(message), needed_bytes(needed) {}
+  std::int64_t needed_bytes;
 };
 
 template <class Pass> pass_info describe_pass() {

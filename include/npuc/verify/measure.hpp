@@ -1,6 +1,7 @@
 // What a compiled model, from any compiler, takes in time and memory. All comes from the file alone.
 #pragma once
 
+#include <npuc/targets/ethosu/cost/estimate.hpp>
 #include <npuc/tflite/file/metadata.hpp>
 #include <npuc/verify/toolkit.hpp>
 
@@ -11,9 +12,6 @@
 #include <string>
 
 namespace npuc {
-
-/// What the runtime and the driver take to hand one more job to the NPU.
-inline constexpr double handover_cycles = 2000;
 
 struct measurement {
   /// None if the NPU runs in a subgraph, since that may run any number of times.
@@ -100,7 +98,7 @@ inline measurement measure(tflite::file const& compiled, accelerator const& npu,
       if (is_main) cache_tensors.insert(op.inputs[fast_scratch_slot]);
     }
   }
-  if (found.streams) found.streams->cycles += handover_cycles * std::max(found.npu_islands - 1, 0);
+  if (found.streams) found.streams->cycles += ethosu::handover_cycles * std::max(found.npu_islands - 1, 0);
   for (std::uint32_t const buffer : payloads) found.stream_bytes += std::ssize(compiled.buffers[buffer]);
   found.constant_bytes = tensor_data_bytes(compiled) - found.stream_bytes;
   found.arena_bytes = detail::arena_bytes_of(compiled, cache_tensors);

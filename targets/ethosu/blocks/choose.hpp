@@ -109,7 +109,7 @@ private:
     tried = true;
     block_config const blocks = blocks_at(point);
     if (!Blocks::fits(op_, blocks, config_)) return;
-    if (double const cycles = model_(blocks).alone(); cycles < best_.cycles) {
+    if (double const cycles = model_(blocks).in_sequence; cycles < best_.cycles) {
       best_ = {blocks, cycles};
       at_ = point;
     }
@@ -127,8 +127,8 @@ private:
 
 }  // namespace detail
 
-/// Gives every link the legal blocks with the least `alone()`, which counts the latency that a dependent neighbour
-/// cannot hide. Addresses play no part. `keep_weight_order` keeps what the order of the weights depends on, as the
+/// Gives every link the legal blocks with the least `in_sequence`.
+/// Addresses play no part. `keep_weight_order` keeps what the order of the weights depends on, as the
 /// first link has it: the depths of block and microblock, and the traversal.
 template <class Blocks, class Timing>
 kernel_cost choose_blocks(std::span<operation> links, platform const& on, bool keep_weight_order = false) {

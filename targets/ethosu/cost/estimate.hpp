@@ -14,6 +14,9 @@
 
 namespace npuc::ethosu {
 
+/// What the runtime and the driver take to hand one more job to the NPU.
+inline constexpr double handover_cycles = 2000;
+
 struct stream_estimate {
   double cycles = 0;
   int kernel_operations = 0, dmas = 0;   // each link of a chain is an operation

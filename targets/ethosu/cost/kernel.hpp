@@ -26,6 +26,9 @@ struct kernel_cost : activity {
   double constant_delay = 0;          // from the previous kernel's work to this one's, as those are not fetched ahead
   double flow = 0;                    // the part of the work during which blocks pass
   std::int64_t blocks = 0, jobs = 0;  // a job is one slice of the input's depth for one block
+  /// What it adds to a sequence of kernels that depend on each other. An image can begin before the one that it is made
+  /// from is complete, so most of its latency is hidden; that of a few pixels is not.
+  double in_sequence = 0;
 };
 
 /// The bytes that each of a kernel's read channels can have on their way.
@@ -72,7 +75,12 @@ public:
     double const passes = 1.0 * cut.rows.count() * cut.columns.count();
     double const mac = std::max(mac_cycles(cut), read_weights(passes, moved));
     double const output = output_stage(cut, passes, moved);
-    return overlap(cut, input, mac, output, moved);
+    kernel_cost cost = overlap(cut, input, mac, output, moved);
+    constexpr int few_pixels = 32;
+    constexpr double exposed = 0.15;
+    bool const is_image = std::int64_t{head().ofm.shape.h} * head().ofm.shape.w > few_pixels;
+    cost.in_sequence = is_image ? cost.work + constant_delay_ + exposed * (cost.lead + cost.tail) : cost.alone();
+    return cost;
   }
 
   /// No block with this microblock and traversal takes less work.

@@ -12,12 +12,13 @@ namespace npuc::ethosu {
 
 namespace detail {
 
-inline std::optional<op_ref<kernel_op>> host_for(op_ref<kernel_op> const& op) {
+inline std::optional<op_ref<kernel_op>> host_for(op_ref<kernel_op> const& op, bool may_repeat = false) {
   if (op->code != opcode::sum_pool || !kernel_op::is_elementwise(op)) return std::nullopt;
   value const input = op[kernel_op::input];
   value const source = nn::viewed(op, input).first;
   auto host = op.producer<kernel_op>(source);
-  bool const is_private = host && op.is_only_use(input) && op.is_only_use(source);
+  bool const is_private =
+      host && ((may_repeat && input == source) || (op.is_only_use(input) && op.is_only_use(source)));
   return is_private && op.type(source).count() <= op.type(input).count() ? host : std::nullopt;
 }
 
@@ -140,7 +141,9 @@ struct fuse_curve {
   using emits = list<kernel_op, nn::view>;
 
   static std::optional<kernel_op> match(op_ref<root> const& op, rule_site const& site) {
-    auto const host = detail::host_for(op);
+    // A short sum that others need too is done twice: that is quicker than to wait for it.
+    constexpr int short_count = 384;
+    auto const host = detail::host_for(op, op.result_type().count() <= short_count);
     if (!host || !op->only_activates() || (*host)->function != activation::none || op->function == activation::table ||
         !detail::is_plain_sum(**host) || (*host)->output.zero != 0 || size_bytes(host->type(root::input).element) > 2)
       return std::nullopt;

@@ -49,8 +49,8 @@ private:
     int count = 1 - static_cast<int>(chain.size());
     for (task const& link : chain) {
       auto const reads = std::ranges::count_if(link.inputs, [](access const& place) { return bool(place); });
-      bool const has_scalar =
-          reads == 2 && (is_scalar(link.inputs[0], planned, config) || is_scalar(link.inputs[1], planned, config));
+      bool const has_scalar = link.inputs[kernel_op::input2.slot] && (is_scalar(link.inputs[0], planned, config) ||
+                                                                      is_scalar(link.inputs[1], planned, config));
       count += static_cast<int>(reads) - (has_scalar ? 1 : 0);
     }
     return count;
@@ -79,14 +79,14 @@ private:
 
   /// A link saves a round trip through memory, but each map in and after a chain must be described again in full.
   static bool pays(std::span<task const> chain, compilation const& job) {
-    constexpr double description_bytes = 84, command_buffer_bytes = 256;
+    constexpr double description_bytes = 48, command_buffer_bytes = 256;
     platform const on{job.context.config<npu_config>(), job.context.system};
     auto const timings = memory_timings(on);
     memory_timing const& commands = timings[memory_of(0, on.system)];
     double const cycles_per_command_byte = std::max(commands.byte_cycles, commands.read_delay / command_buffer_bytes);
     auto const bytes_saved = static_cast<double>(2 * chain[chain.size() - 2].op->result_type().size_bytes());
     double const saved = timings[0].read_delay + timings[0].write_delay + bytes_saved * timings[0].channel_byte_cycles;
-    double const maps = getenv("MAPS") ? atof(getenv("MAPS")) : chain.size() == 2 ? 3 : 1;
+    double const maps = chain.size() == 2 ? 3 : 1;
     return saved > maps * description_bytes * cycles_per_command_byte;
   }
 };

@@ -28,11 +28,15 @@ public:
 
   [[nodiscard]] byte_range const& range_of(int chunk) const { return ranges_[chunk]; }
 
-  [[nodiscard]] bytes contents() const {
+  /// Moves these chunks together, in their order of making, and gives their bytes. The others are of no further use.
+  bytes keep_only(std::vector<int> kept) {
+    std::ranges::sort(kept);
+    kept.erase(std::ranges::unique(kept).begin(), kept.end());
     bytes all;
     all.reserve(size_bytes_);
-    for (blob const& chunk : chunks_) {
-      append(all, chunk.view());
+    for (int const chunk : kept) {
+      ranges_[chunk].offset = std::ssize(all);
+      append(all, chunks_[chunk].view());
       all.resize(round_up(all.size(), alignment));
     }
     return all;

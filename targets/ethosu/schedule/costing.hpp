@@ -34,7 +34,9 @@ public:
 
   [[nodiscard]] kernel_cost cost_of(job const& of) const { return family_.cost_of(of.links, on_); }
 
-  /// How long a DMA from the constants to SRAM keeps the next one waiting.
+  [[nodiscard]] platform const& on() const { return on_; }
+
+  /// How long a DMA from slow memory to SRAM keeps the next one waiting.
   [[nodiscard]] double fetch_cycles(std::int64_t size_bytes) const {
     dma_cost const cost = ethosu::cost_of(transfer{{0, 0, size_bytes}, static_cast<int>(on_.system.sram_area())}, on_);
     return cost.work + (cost.lead + cost.tail) / on_.config.dmas_in_flight;
@@ -46,6 +48,7 @@ private:
     for (operation& link : links) {
       for (feature_map* map : {&link.ifm, &link.ifm2, &link.ofm}) {
         map->base = {};
+        map->height0 = feature_map{}.height0;
         map->zero_point = map->scalar = 0;
       }
       for (byte_range& stream : link.weights) stream.offset = 0;
@@ -60,9 +63,10 @@ private:
   struct essence_hash {
     std::size_t operator()(std::vector<operation> const& links) const {
       operation const& op = links[0];
-      return boost::hash_value(std::array<std::int64_t, 7>{static_cast<int>(op.code), op.ofm.shape.h, op.ofm.shape.w,
-                                                           op.ofm.shape.c, op.ifm.shape.c, op.weights[0].length,
-                                                           op.ifm_scale.multiplier});
+      return boost::hash_value(std::array<std::int64_t, 7>{
+          static_cast<int>(op.code), op.ofm.shape.h, op.ofm.shape.w, op.ofm.shape.c, op.ifm.shape.c,
+          op.weights[0].length,
+          op.ifm_scale.multiplier + 256 * (op.weights[0].region + 4 * op.ifm.region + 16 * op.ofm.region)});
     }
   };
 

@@ -8,6 +8,7 @@
 #include <boost/container/static_vector.hpp>
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 namespace npuc::ethosu {
@@ -29,12 +30,13 @@ struct outer_axis {
   per_map<std::int64_t> stride_bytes;
 };
 
-/// Says that an address of a job counts from the start of a chunk of constants, wherever that comes to lie.
-struct chunk_use {
+/// Says that an address of a job counts from the start of something that a DMA may fetch, wherever that comes to lie.
+struct relocation {
   enum class part : std::uint8_t { weights, scales, feature_map };
   part what = part::weights;
   int operand = 0;  // for a feature map
-  int chunk = 0;
+  /// A chunk of constants. With none it is the operand's buffer, which lies in slow memory and is only read.
+  std::optional<int> chunk;
   int fetchable = 0;
 };
 
@@ -43,7 +45,9 @@ struct job {
   std::vector<operation> links;
   per_map<mapped_operand> operands;
   std::vector<outer_axis> outer;
-  std::vector<chunk_use> chunks;
+  std::vector<relocation> relocations;
+  std::optional<int> streams_buffer;  // holds weight streams that are made at run time
+  bool is_turned = false;             // the image's height is the NPU's width
 
   [[nodiscard]] feature_map& map(mapped_operand const& of) { return links[of.link].*of.map; }
   [[nodiscard]] std::int64_t runs() const {
@@ -61,8 +65,8 @@ struct job_group {
 
 struct schedule {
   std::vector<job_group> groups;
-  std::vector<work_step> steps;             // by group
-  std::vector<byte_range> fetchable_bytes;  // in the constants
+  std::vector<task_range> tasks;            // by group
+  std::vector<byte_range> fetchable_bytes;  // where each lies
   prefetch_plan prefetch;
 };
 

@@ -12,13 +12,25 @@ namespace npuc::ethosu {
 
 inline constexpr int brick_depth = 16;
 
+/// Whether a kernel's last axis can be the NPU's depth, as bricks and stripes demand.
+inline bool has_adjacent_channels(task const& t) {
+  int repeating = 0;
+  bool adjacent = true;
+  for_each_access(t, [&](access const& place) {
+    std::int64_t const stride = place.at.axes.empty() ? 0 : place.at.axes.back().stride;
+    repeating += stride == 0 ? 1 : 0;
+    adjacent = adjacent && stride <= 1;
+  });
+  return adjacent && repeating <= (t.inputs[kernel_op::input2.slot] || !is_elementwise(*t.op) ? 1 : 0);
+}
+
 struct choose_layouts : pass_defaults {
   static constexpr std::string_view name = "choose-layouts";
   using needs = list<bufferized>;
 
   static void run(compilation& job) {
     std::vector<buffer>& buffers = job.plan.buffers;
-    for (buffer& b : buffers) b.brick = gains_from_bricks(b, job.context) ? brick_depth : 0;
+    for (buffer& b : buffers) b.brick = gains_from_bricks(b) ? brick_depth : 0;
     for (task const& t : job.plan.tasks) {
       auto const kernel = t.op ? t.op->as<kernel_op>() : std::nullopt;
       bool const reads_bricks = kernel && (*kernel)->code != opcode::reduce_sum && has_adjacent_channels(t);
@@ -31,24 +43,15 @@ struct choose_layouts : pass_defaults {
   }
 
 private:
-  static bool gains_from_bricks(buffer const& b, context const& where) {
+  static bool gains_from_bricks(buffer const& b) {
     if (b.role != buffer_role::internal || b.type.rank() != 4 || size_bytes(b.type.element) > 2) return false;
     int const depth = b.type.depth();
     int const padding = round_up(depth, brick_depth) - depth;
-    if (getenv("NOBRICK")) return false;
-    return b.type.shape[2] > 1 && depth > brick_depth && padding <= (where.optimise == goal::size ? 0 : depth / 4);
-  }
-
-  /// A brick fixes which axis is the depth, so the task's other operands must suit that.
-  static bool has_adjacent_channels(task const& t) {
-    int repeating = 0;
-    bool adjacent = true;
-    for_each_access(t, [&](access const& place) {
-      std::int64_t const stride = place.at.axes.empty() ? 0 : place.at.axes.back().stride;
-      repeating += stride == 0 ? 1 : 0;
-      adjacent = adjacent && stride <= 1;
-    });
-    return adjacent && repeating <= (t.inputs[kernel_op::input2.slot] || !is_elementwise(*t.op) ? 1 : 0);
+    // Bricks also fix the width, so they must not leave part of a microblock empty where a linear image would not.
+    constexpr int widest_microblock = 4;
+    int const width = b.type.shape[2];
+    if (50 * round_up(width, widest_microblock) > 51 * width) return false;
+    return depth > brick_depth && padding <= depth / 16;
   }
 
   /// Whether an access takes a box of the image, with whole bricks unless it runs to the last channel.

@@ -1,9 +1,12 @@
-// Turns a plan with addresses into a schedule: tiles each task, chooses blocks, encodes the weights, and plans
-// which constants are fetched into SRAM.
+// The Ethos-U side of the search for a schedule: it says what each piece of work costs with the buffers and constants
+// placed one way or another, and at the end gives the chosen plan's jobs their addresses and blocks.
 #pragma once
 
-#include <npuc/passes/memory/allocate.hpp>
-#include <npuc/targets/ethosu/schedule/weighted.hpp>
+#include <npuc/passes/schedule/search.hpp>
+#include <npuc/targets/ethosu/schedule/jobs.hpp>
+#include <npuc/targets/ethosu/schedule/layout.hpp>
+#include <npuc/targets/ethosu/schedule/stripes.hpp>
+#include <npuc/targets/ethosu/schedule/unroll.hpp>
 
 #include <map>
 #include <utility>
@@ -11,164 +14,279 @@
 
 namespace npuc::ethosu {
 
-/// Moves the addresses that count from a chunk to where that chunk lies.
-inline void locate(job& of, chunk_use const& use, int region, std::int64_t offset) {
-  auto const move = [&](std::span<byte_range> streams) {
-    for (byte_range& stream : streams)
-      if (stream.length > 0) stream = {region, stream.offset + offset, stream.length};
-  };
-  if (use.what == chunk_use::part::weights) move(of.links[0].weights);
-  if (use.what == chunk_use::part::scales) move(of.links[0].scales);
-  if (use.what != chunk_use::part::feature_map) return;
-  feature_map& map = of.map(of.operands[use.operand]);
-  map.region = region;
-  map.base[0] += offset;
-}
-
 namespace detail {
 
 class scheduler {
 public:
   scheduler(compilation& job, back_end const& family)
       : job_(job), plan_(job.plan), system_(job.context.system), config_(job.context.config<npu_config>()),
-        costs_(family, {config_, system_}),
-        may_fetch_(system_.constants_external && job.context.optimise == goal::performance) {}
+        costs_(family, {config_, system_}), maker_(plan_, costs_), slow_memory_(memory_timings(costs_.on())[1]) {
+    for (buffer& b : job.plan.buffers)
+      if (prefers_sram(b, system_)) b.area = system_.sram_area();
+    for (call const& each : plan_.calls) add_units(each);
+  }
 
   schedule run() && {
-    for_each_kernel([&](task_range tasks, loop const* within, bool /*begins_call*/) {
-      task const& head = plan_.tasks[tasks.first];
-      if (head.op && (*head.op)[kernel_op::weights])
-        weights_.expect(op_ref<kernel_op>(*head.op), within != nullptr ? within->repeats : 1);
-    });
-    gather_small_constants();
-    for_each_kernel([&](task_range tasks, loop const* within, bool begins_call) { add(tasks, within, begins_call); });
-
-    occupancy const sram = occupancy_of(plan_, system_.sram_area());
-    made_.prefetch =
-        plan_prefetch(made_.steps, fetchables_, sram, may_fetch_ ? system_.sram_limit_bytes.value_or(INT32_MAX) : 0);
-    (system_.has_cache() ? job_.program.cache_bytes : job_.program.arena_bytes) = made_.prefetch.sram_bytes;
-    for (job_group& group : made_.groups)
-      for (job& each : group.jobs) settle(each);
-    job_.program.constants = pool_.contents();
-    return std::move(made_);
+    schedule_costs target{.spill_cycles =
+                              std::max(slow_memory_.byte_cycles, slow_memory_.read_delay / dma_buffer_bytes(config_)),
+                          .describe_work = [this] { return describe_work(); },
+                          .exact_cycles = [this](prefetch_plan const& fetches) { return exact_cycles(fetches); }};
+    for (unit const& each : units_) target.units.push_back(describe(each));
+    prefetch_plan const fetches = search_schedule(job_, target);
+    job_.program.constants = lay_out_constants();
+    return settle(fetches);
   }
 
 private:
-  /// Calls `f` for each task of each island, or chain of them.
-  template <class F> void for_each_kernel(F&& f) const {
-    std::vector<task_range> const chains = chains_of(plan_);
-    auto next_loop = plan_.loops.begin();
-    for (call const& c : plan_.calls) {
-      for (int at = c.tasks.first; c.op.is<island>() && at < c.tasks.end; at = chains[at].end) {
-        if (next_loop != plan_.loops.end() && next_loop->tasks.end <= at) ++next_loop;
-        bool const is_in_loop = next_loop != plan_.loops.end() && next_loop->tasks.first <= at;
-        f(chains[at], is_in_loop ? &*next_loop : nullptr, at == c.tasks.first);
-      }
+  /// The jobs of a `work_unit`.
+  struct unit {
+    task_range tasks;
+    int call_start = 0;  // its first task
+    int repeats = 1;
+    std::vector<job> jobs;
+    std::optional<std::vector<job>> by_rows;  // made when first needed
+  };
+  /// The jobs of a `work_step`: a whole cascade, or some of one unit's.
+  struct step_source {
+    cascade const* stripes = nullptr;
+    std::size_t unit = 0, first_job = 0, jobs = 0;
+  };
+
+  void add_units(call const& of) {
+    if (!of.op.is<island>()) {
+      units_.push_back({of.tasks, of.tasks.first});
+      return;
+    }
+    maker_.begin_call();
+    for (int at = of.tasks.end; at-- > of.tasks.first;)
+      first_write_[{of.tasks.first, plan_.tasks[at].outputs[0].buffer}] = at;
+    for (int at = of.tasks.first; at < of.tasks.end; at = units_.back().tasks.end) {
+      auto const repeated = std::ranges::lower_bound(plan_.loops, at, {}, [](loop const& l) { return l.tasks.first; });
+      bool const is_loop = repeated != plan_.loops.end() && repeated->tasks.first == at;
+      unit made{is_loop ? repeated->tasks : chains_[at], of.tasks.first, is_loop ? repeated->repeats : 1};
+      for (int first = at; first < made.tasks.end; first = chains_[first].end)
+        std::ranges::move(jobs_for(made, chains_[first], false), std::back_inserter(made.jobs));
+      units_.push_back(std::move(made));
     }
   }
 
-  /// Small constant operands share one chunk, so that one DMA brings them all.
-  void gather_small_constants() {
-    constexpr std::int64_t small_bytes = 64;
-    bytes all;
-    for (task const& t : plan_.tasks) {
-      for_each_access(t, [&](access const& place) {
-        buffer const& b = plan_.buffers[place.buffer];
-        if (b.role != buffer_role::constant || b.size_bytes > small_bytes) return;
-        all.resize(round_up(all.size(), size_bytes(b.type.element)));
-        if (small_offsets_.try_emplace(place.buffer, std::ssize(all)).second) append(all, b.data.view());
-      });
-    }
-    small_constants_ = blob(std::move(all));
+  std::vector<job> jobs_for(unit const& in, task_range chain, bool by_rows) {
+    return maker_.jobs_for(chain, by_rows, [&](int buffer) {
+      auto const write = first_write_.find({in.call_start, buffer});
+      return write == first_write_.end() || write->second >= in.tasks.end;
+    });
   }
 
-  /// Tables, and operands that are constants.
-  void attach_constants(job& to, std::span<task const> chain) {
-    for (auto link = to.links.begin(); task const& t : chain) {
-      if (auto const table = t.op ? t.op->producer<constant>(kernel_op::table) : std::nullopt)
-        link->table_source = pool_.range_of(pool_.add((*table)->data));
-      ++link;
-    }
-    for (int index = 0; index < std::ssize(to.operands); ++index) {
-      int const id = to.operands[index].buffer;
-      if (plan_.buffers[id].role != buffer_role::constant) continue;
-      auto const small = small_offsets_.find(id);
-      bool const is_small = small != small_offsets_.end();
-      if (is_small) to.map(to.operands[index]).base[0] += small->second;
-      to.chunks.push_back(
-          {chunk_use::part::feature_map, index, pool_.add(is_small ? small_constants_ : plan_.buffers[id].data)});
-    }
+  std::vector<job> const& by_rows(unit& of) {
+    if (!of.by_rows) of.by_rows = jobs_for(of, of.tasks, true);
+    return *of.by_rows;
   }
 
-  std::vector<job> jobs_for(std::span<task const> chain) {
-    task const& head = chain.front();
-    if (!head.op && head.inputs == head.outputs) return {};
-    std::vector<std::vector<job>> alternatives = tiler(chain, plan_, config_).alternatives();
-    for (std::vector<job>& pieces : alternatives)
-      for (job& piece : pieces) attach_constants(piece, chain);
-    if (head.op && (*head.op)[kernel_op::weights])
-      return weights_.plan(op_ref<kernel_op>(*head.op), alternatives,
-                           may_fetch_ ? system_.sram_area() : memory_area::constants);
-    if (alternatives.size() == 1) return std::move(alternatives[0]);
-    auto const cycles = [&](std::vector<job>& pieces) {
-      return costs_.choose_blocks(pieces[0]).alone() * static_cast<double>(pieces[0].runs());
+  [[nodiscard]] int rows_of_image(unit const& of) const {
+    auto const chain = std::span(plan_.tasks).subspan(of.tasks.first, of.tasks.end - of.tasks.first);
+    auto const has_rows = [](task const& t) { return t.op && t.op->is<kernel_op>() && has_adjacent_channels(t); };
+    if (of.jobs.empty() || of.repeats > 1 || !std::ranges::all_of(chain, has_rows)) return 0;
+    access const& output = chain.back().outputs[0];
+    if (!goes_by_rows(output, plan_.buffers[output.buffer])) return 0;
+    int const rows = output.at.axes[1].size;
+    std::vector<std::vector<job>> const tiled = tiler(chain, plan_, config_).alternatives(true);
+    return rows > 1 && tiled.size() == 1 && tiled[0].size() == 1 && can_stripe(tiled[0][0], rows) ? rows : 0;
+  }
+
+  work_unit describe(unit const& of) {
+    work_unit made{.tasks = of.tasks, .rows = rows_of_image(of)};
+    std::map<int, std::int64_t> chunk_bytes;
+    for (job const& each : of.jobs) {
+      operation const& head = each.links[0];
+      auto const runs = static_cast<double>(each.runs() * of.repeats);
+      kernel_cost const cost = cost_with(each, [](relocation const& part) { return part.chunk.has_value(); });
+      made.cycles += runs * cost.in_sequence;
+      made.unstaged_cycles += runs * cost_with(each, [](relocation const& /*part*/) { return false; }).in_sequence;
+      made.stripe_overhead_cycles += (cost.alone() + cost.in_sequence) / 2 - cost.flow;
+      made.window = {head.y.stride, head.y.dilated(), head.y.pad_before};
+      made.row_granule = is_elementwise(head.code) ? 1 : config_.microblock.h;
+      constexpr double weights_a_cycle = 8;
+      if (has_weights(head.code))
+        made.least_stripe_cycles += 1.0 * head.ofm.shape.c * head.y.taps * head.x.taps *
+                                    (mixes_depth(head.code) ? head.ifm.shape.c : 1) / weights_a_cycle / config_.cores;
+      for (relocation const& part : each.relocations)
+        if (part.chunk && system_.constants_external)
+          chunk_bytes[*part.chunk] = maker_.pool().range_of(*part.chunk).length;
+    }
+    std::int64_t largest = 0;
+    for (auto const& [chunk, size] : chunk_bytes) {
+      made.constant_bytes += size;
+      made.load_cycles += costs_.fetch_cycles(size);
+      largest = std::max(largest, size);
+    }
+    made.staging_bytes = of.repeats > 1 ? made.constant_bytes : std::min(made.constant_bytes, 2 * largest);
+    return made;
+  }
+
+  /// Gives a job its addresses. `place(relocation)` says where each fetchable lies.
+  template <class Place> job located(job of, Place&& place) const {
+    auto const move_map = [&](mapped_operand const& operand, byte_range const& to) {
+      feature_map& map = of.map(operand);
+      map.region = to.region;
+      map.base[0] += to.offset;
+      if (map.height0 < map.shape.h) map.base[2] += to.offset;
     };
-    return std::move(*std::ranges::min_element(alternatives, {}, cycles));
-  }
-
-  void add(task_range tasks, loop const* within, bool begins_call) {
-    if (begins_call) fetchable_of_chunk_.clear();
-    starts_call_ = starts_call_ || begins_call;
-    for (job& made : jobs_for(std::span(plan_.tasks).subspan(tasks.first, tasks.end - tasks.first))) {
-      if (within == nullptr || within != open_loop_) {
-        made_.groups.push_back({.repeats = within != nullptr ? within->repeats : 1});
-        made_.steps.push_back({within != nullptr ? within->tasks : tasks, std::exchange(starts_call_, false)});
-      }
-      open_loop_ = within;
-      for (chunk_use& use : made.chunks) use.fetchable = fetchable_of(use.chunk);
-      add_costs(made_.steps.back(), made, static_cast<double>(made.runs() * made_.groups.back().repeats));
-      made_.groups.back().jobs.push_back(std::move(made));
+    auto const move_streams = [](std::span<byte_range> streams, byte_range const& to) {
+      for (byte_range& stream : streams)
+        if (stream.length > 0) stream = {to.region, stream.offset + to.offset, stream.length};
+    };
+    if (of.streams_buffer) {
+      move_streams(of.links[0].weights, bytes_of(*of.streams_buffer));
+      move_streams(of.links[0].scales, bytes_of(*of.streams_buffer));
     }
-  }
-
-  int fetchable_of(int chunk) {
-    auto const [entry, is_new] = fetchable_of_chunk_.try_emplace(chunk, static_cast<int>(fetchables_.size()));
-    if (is_new) {
-      byte_range const range = made_.fetchable_bytes.emplace_back(pool_.range_of(chunk));
-      fetchables_.push_back({range.length, costs_.fetch_cycles(range.length)});
+    per_map<bool> is_moved(of.operands.size());
+    for (relocation const& part : of.relocations) {
+      if (part.what == relocation::part::weights) move_streams(of.links[0].weights, place(part));
+      if (part.what == relocation::part::scales) move_streams(of.links[0].scales, place(part));
+      if (part.what != relocation::part::feature_map) continue;
+      move_map(of.operands[part.operand], place(part));
+      is_moved[part.operand] = true;
     }
-    return entry->second;
+    for (std::size_t index = 0; index < of.operands.size(); ++index)
+      if (!is_moved[index]) move_map(of.operands[index], bytes_of(of.operands[index].buffer));
+    return of;
   }
 
-  /// The cost of a job with all its constants in SRAM, but for one fetchable.
-  kernel_cost cost_without(job trial, int left_out) {
-    for (chunk_use const& use : std::vector(trial.chunks))
-      locate(trial, use, use.fetchable == left_out || !may_fetch_ ? 0 : static_cast<int>(system_.sram_area()), 0);
+  [[nodiscard]] byte_range bytes_of(int id) const {
+    buffer const& b = plan_.buffers[id];
+    return {static_cast<int>(b.area), b.offset, b.size_bytes};
+  }
+  [[nodiscard]] byte_range home_of(relocation const& part, job const& in) const {
+    return part.chunk ? maker_.pool().range_of(*part.chunk) : bytes_of(in.operands[part.operand].buffer);
+  }
+  [[nodiscard]] bool is_slow(byte_range const& range) const { return memory_of(range.region, system_) != 0; }
+
+  /// The cost of one run, with those fetchables in SRAM for which `is_fetched(relocation)`.
+  template <class IsFetched> kernel_cost cost_with(job const& of, IsFetched&& is_fetched) {
+    job trial = located(of, [&](relocation const& part) {
+      byte_range const home = home_of(part, of);
+      return is_slow(home) && is_fetched(part) ? byte_range{static_cast<int>(system_.sram_area())} : home;
+    });
     return costs_.choose_blocks(trial, trial.links[0].weights[0].length > 0);
   }
 
-  void add_costs(work_step& step, job const& of, double runs) {
-    constexpr int command_bytes = 96;  // typical of one operation
-    kernel_cost const cost = cost_without(of, -1);
-    step.cycles += runs * cost.alone();
-    step.busy_cycles += runs * (cost.external_busy + command_bytes * memory_timings({config_, system_})[1].byte_cycles);
-    for (int last = -1; chunk_use const& use : of.chunks) {
-      if (!may_fetch_ || std::exchange(last, use.fetchable) == use.fetchable) continue;
-      kernel_cost const slow = cost_without(of, use.fetchable);
-      step.reads.push_back(
-          {use.fetchable, runs * (slow.alone() - cost.alone()), runs * (slow.external_busy - cost.external_busy)});
+  /// Numbers the fetchables in the order of their first use. Each call of the NPU fetches for itself.
+  void number_fetchables(job& of, int call_start, workload& work) {
+    for (relocation& part : of.relocations) {
+      byte_range const home = home_of(part, of);
+      auto const key = std::tuple(call_start, part.chunk, part.chunk ? 0 : of.operands[part.operand].buffer);
+      auto const [entry, is_new] = fetchables_.try_emplace(key, static_cast<int>(work.items.size()));
+      part.fetchable = entry->second;
+      if (!is_new) continue;
+      homes_.push_back(home);
+      work.items.push_back({home.length, costs_.fetch_cycles(home.length)});
     }
   }
 
-  /// Gives a job its final addresses, and the blocks that suit them.
-  void settle(job& of) {
-    for (chunk_use const& use : std::vector(of.chunks)) {
-      if (std::optional<fetch> const& fetched = made_.prefetch.fetches[use.fetchable])
-        locate(of, use, static_cast<int>(system_.sram_area()), fetched->offset);
-      else
-        locate(of, use, 0, made_.fetchable_bytes[use.fetchable].offset);
+  void add_costs(work_step& step, job const& of, double runs) {
+    constexpr int command_bytes = 64;  // typical of one operation
+    kernel_cost const cost = cost_with(of, [](relocation const& /*part*/) { return true; });
+    step.cycles += runs * cost.in_sequence;
+    step.busy_cycles +=
+        runs * (cost.external_busy + (system_.constants_external ? command_bytes * slow_memory_.byte_cycles : 0));
+    for (int last = -1; relocation const& missed : of.relocations) {
+      if (std::exchange(last, missed.fetchable) == missed.fetchable) continue;
+      kernel_cost const slow =
+          cost_with(of, [&](relocation const& part) { return part.fetchable != missed.fetchable; });
+      step.reads.push_back({missed.fetchable, runs * (slow.in_sequence - cost.in_sequence),
+                            runs * (slow.external_busy - cost.external_busy)});
     }
-    costs_.choose_blocks(of, of.links[0].weights[0].length > 0);
+  }
+
+  workload describe_work() {
+    workload work;
+    fetchables_.clear();
+    homes_.clear();
+    sources_.clear();
+    int call_start = -1;
+    auto const begin_step = [&](task_range tasks, step_source const& source) {
+      int const its_call = units_[source.unit].call_start;
+      work.steps.push_back({tasks, std::exchange(call_start, its_call) != its_call});
+      sources_.push_back(source);
+    };
+    auto next_cascade = plan_.cascades.begin();
+    for (std::size_t at = 0; at < units_.size();) {
+      if (next_cascade != plan_.cascades.end() && next_cascade->tasks.first == units_[at].tasks.first) {
+        begin_step(next_cascade->tasks, {&*next_cascade, at});
+        for (cascade_member const& member : next_cascade++->members) add_stripe_costs(units_[at++], member, work);
+        continue;
+      }
+      unit& its = units_[at];
+      for (std::size_t index = 0; job & each : its.jobs) {
+        if (index == 0 || its.repeats == 1)
+          begin_step(its.tasks, {nullptr, at, index, its.repeats == 1 ? 1 : its.jobs.size()});
+        number_fetchables(each, its.call_start, work);
+        add_costs(work.steps.back(), each, static_cast<double>(each.runs() * its.repeats));
+        ++index;
+      }
+      ++at;
+    }
+    return work;
+  }
+
+  /// From one stripe in the middle.
+  void add_stripe_costs(unit& of, cascade_member const& member, workload& work) {
+    by_rows(of);
+    for (job& each : *of.by_rows) {
+      number_fetchables(each, of.call_start, work);
+      add_costs(work.steps.back(), rows_of(each, (member.rows - member.pace) / 2, member.pace, plan_),
+                (member.rows + (member.lead[0] % member.pace != 0 ? member.pace / 2.0 : 0)) / member.pace);
+    }
+  }
+
+  /// Stores those chunks that the work described last reads: other plans may have had weights in other orders.
+  bytes lay_out_constants() {
+    std::vector<int> used = maker_.tables();
+    for (auto const& [key, fetchable] : fetchables_)
+      if (auto const chunk = std::get<1>(key)) used.push_back(*chunk);
+    bytes contents = maker_.pool().keep_only(std::move(used));
+    describe_work();
+    return contents;
+  }
+
+  /// For the work that was described last.
+  schedule settle(prefetch_plan const& fetches) {
+    schedule made{.fetchable_bytes = homes_, .prefetch = fetches};
+    for (step_source const& source : sources_) {
+      unit const& its = units_[source.unit];
+      job_group& group = made.groups.emplace_back(job_group{.repeats = its.repeats});
+      made.tasks.push_back(its.tasks);
+      std::ranges::copy(std::span(its.jobs).subspan(source.first_job, source.jobs), std::back_inserter(group.jobs));
+      if (source.stripes != nullptr)
+        for_each_stripe(*source.stripes, [&](std::size_t member, int first, int count) {
+          for (job const& each : *units_[source.unit + member].by_rows)
+            append_stripe(group.jobs, each, first, count, plan_, source.stripes->upwards);
+        });
+      for (job& each : group.jobs) {
+        each = located(std::move(each), [&](relocation const& part) {
+          std::optional<fetch> const& fetched = fetches.fetches[part.fetchable];
+          return fetched ? byte_range{static_cast<int>(system_.sram_area()), fetched->offset} : homes_[part.fetchable];
+        });
+        for (operation& link : each.links)
+          if (link.table_source.length > 0)
+            link.table_source = maker_.pool().range_of(static_cast<int>(link.table_source.offset));
+        costs_.choose_blocks(each, each.links[0].weights[0].length > 0);
+      }
+    }
+    return made;
+  }
+
+  double exact_cycles(prefetch_plan const& fetches) {
+    schedule const made = settle(fetches);
+    unroller steps(made, system_);
+    double cycles = -handover_cycles;
+    for (call const& each : plan_.calls) {
+      if (!each.op.is<island>()) continue;
+      auto const out = costs_.family().open_stream(config_);
+      steps.write_until(each.tasks.end, *out);
+      cycles += handover_cycles + costs_.family().cycles_of(out->finish(), costs_.on());
+    }
+    return cycles;
   }
 
   compilation& job_;
@@ -176,16 +294,16 @@ private:
   memory_system const& system_;
   npu_config const& config_;
   costing costs_;
-  bool may_fetch_;
-  constant_pool pool_;
-  weight_planner weights_{costs_, pool_};
-  blob small_constants_;
-  std::map<int, std::int64_t> small_offsets_;  // by buffer
-  std::map<int, int> fetchable_of_chunk_;      // in this call
-  std::vector<fetchable> fetchables_;
-  loop const* open_loop_ = nullptr;
-  bool starts_call_ = false;
-  schedule made_;
+  job_maker maker_;
+  memory_timing slow_memory_;
+  std::vector<task_range> chains_ = chains_of(plan_);
+  std::map<std::pair<int, int>, int> first_write_;  // the task, by call and buffer
+  std::vector<unit> units_;
+
+  // Of the work that was described last.
+  std::map<std::tuple<int, std::optional<int>, int>, int> fetchables_;
+  std::vector<byte_range> homes_;
+  std::vector<step_source> sources_;
 };
 
 }  // namespace detail

@@ -24,12 +24,11 @@ inline void set_up_resize(operation& made, op_ref<kernel_op> const& op) {
   made.ifm.shape = {from[1], from[2], from[3]};
 }
 
-/// The streams lie at this place. Their order is depth-first, for one block that takes every channel.
-inline void set_up_streams(operation& made, op_ref<kernel_op> const& op, int region, std::int64_t offset,
-                           npu_config const& config) {
+/// The streams' order is depth-first, for one block that takes every channel.
+inline void set_up_streams(operation& made, op_ref<kernel_op> const& op, npu_config const& config) {
   for (int at = 0, begin = 0; int const end : op->stream_ends) {
     byte_range& stream = at < config.cores ? made.weights[at] : made.scales[at - config.cores];
-    if (end > begin) stream = {region, offset + begin, end - begin};
+    if (end > begin) stream = {0, begin, end - begin};
     begin = end;
     ++at;
   }

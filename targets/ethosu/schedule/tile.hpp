@@ -1,4 +1,5 @@
 // From a task, or a chain of them, to hardware operations that lack only their blocks and constants.
+// Their addresses count from the start of each buffer.
 #pragma once
 
 #include <npuc/base/arithmetic.hpp>
@@ -34,9 +35,10 @@ public:
   }
 
   /// The ways to run the chain. Each is one job, or a few if an axis is too long for one.
-  [[nodiscard]] std::vector<std::vector<job>> alternatives() const {
+  /// `by_rows` keeps an image's rows as the height, so that it can be cut into stripes.
+  [[nodiscard]] std::vector<std::vector<job>> alternatives(bool by_rows = false) const {
     std::vector<std::vector<job>> found;
-    for (geometry const& whole : geometries()) {
+    for (geometry const& whole : geometries(by_rows)) {
       found.emplace_back();
       for (geometry const& piece : within_limits(whole)) found.back().push_back(job_for(piece));
     }
@@ -117,9 +119,8 @@ private:
       add_operand(&operation::ifm2, place, op.type(kernel_op::matrix).element, op->b.zero);
       return;
     }
-    buffer const& holder = plan_.buffers[place.buffer];
-    set_up_streams(made_.links.back(), op, static_cast<int>(holder.area), std::max<std::int64_t>(holder.offset, 0),
-                   config_);
+    made_.streams_buffer = place.buffer;
+    set_up_streams(made_.links.back(), op, config_);
   }
 
   /// How much an input needs to be the second one, which alone can be a scalar or broadcast.
@@ -175,7 +176,7 @@ private:
       for (auto axis = at.axes.begin(); std::int64_t const stride : {row * image[1], row, brick, brick * image[2]})
         axis++->stride = stride;
     }
-    at.offset += std::max<std::int64_t>(holder.offset, 0);
+
     return at;
   }
 
@@ -196,7 +197,7 @@ private:
                                                made_.links[operand.link].ifm2.where != storage::none);
   }
 
-  [[nodiscard]] std::vector<geometry> geometries() const {
+  [[nodiscard]] std::vector<geometry> geometries(bool by_rows) const {
     per_map<std::int64_t> offsets;
     std::vector<shared_axis> axes;
     for (strided_axis const& axis : windows_.back().axes) axes.push_back({axis.size});
@@ -207,7 +208,7 @@ private:
     if (parts_of_element_ > 1) axes.push_back({parts_of_element_, {2, 2}});
 
     auto const is_in_bricks = [&](mapped_operand const& operand) { return plan_.buffers[operand.buffer].brick != 0; };
-    if (slides_ || std::ranges::any_of(made_.operands, is_in_bricks)) return {fixed_geometry(offsets, axes)};
+    if (by_rows || slides_ || std::ranges::any_of(made_.operands, is_in_bricks)) return {fixed_geometry(offsets, axes)};
     freedom allowed{.negative_axes = config_.can.takes_negative_strides ? 2 : 1,
                     .transposes = config_.can.transposes_output && made_.links.size() == 1};
     if (!keeps_depth_) allowed.can_be_depth = [&](shared_axis const& axis) { return can_be_depth(axis); };

@@ -14,21 +14,27 @@ namespace npuc::ethosu {
 
 class unroller {
 public:
-  unroller(schedule const& of, int sram_region) : schedule_(of), sram_region_(sram_region) {}
+  unroller(schedule const& of, memory_system const& system)
+      : schedule_(of), sram_region_(static_cast<int>(system.sram_area())) {}
 
   /// Writes the steps that come next, as long as their tasks lie before `end_task`.
   void write_until(int end_task, command_writer& out) {
     auto const belongs = [&](std::size_t step) {
-      return step < schedule_.steps.size() && schedule_.steps[step].tasks.first < end_task;
+      return step < schedule_.tasks.size() && schedule_.tasks[step].first < end_task;
     };
     for (; belongs(step_); ++step_) {
-      job_group const& group = schedule_.groups[step_];
-      write_group(group, out, belongs(step_ + 1) ? &schedule_.groups[step_ + 1] : nullptr);
+      constexpr std::size_t tables_ahead = 12;  // steps
+      operation const* next_table = nullptr;
+      for (std::size_t step = step_ + tables_ahead; step > step_; --step)
+        for (operation const& link :
+             belongs(step) ? schedule_.groups[step].jobs[0].links : std::span<operation const>{})
+          if (link.table_source.length > 0) next_table = &link;
+      write_group(schedule_.groups[step_], out, next_table);
     }
   }
 
 private:
-  void write_group(job_group const& group, command_writer& out, job_group const* next) {
+  void write_group(job_group const& group, command_writer& out, operation const* next_table) {
     std::int64_t total = 0, done = 0;
     for (job const& each : group.jobs) total += each.runs() * group.repeats;
     start_fetches(std::nullopt, out);
@@ -36,9 +42,8 @@ private:
       for (job const& each : group.jobs) {
         for (std::int64_t run = 0, runs = each.runs(); run < runs; ++run) {
           out.run(placed(each, repeat, run));
-          // The next table goes ahead of any weights, since it is needed sooner.
-          if (++done == total && next != nullptr)
-            for (operation const& link : next->jobs[0].links) out.load_table(link);
+          // The next table goes ahead of any weights, while the DMA is free.
+          if (++done == total && next_table != nullptr) out.load_table(*next_table);
           start_fetches(done == total ? INFINITY : static_cast<double>(done) / static_cast<double>(total), out);
         }
       }

@@ -21,41 +21,48 @@ public:
   /// To be called for every run of every kernel before any is planned.
   void expect(op_ref<kernel_op> const& op, std::int64_t runs) { layers_[key_of(op)].runs += runs; }
 
+  void begin_call() { starts_call_ = true; }
+
   /// Picks one of the tiler's alternatives, and gives its jobs with weights, scales and blocks. They are chosen for
   /// weights that lie in `likely_area`.
   std::vector<job> plan(op_ref<kernel_op> const& op, std::vector<std::vector<job>> const& alternatives,
                         memory_area likely_area) {
     layer& known = layers_.at(key_of(op));
-    weight_view const view = view_of(op);
-    weight_survey const surveyed = survey(view);
-    bool const is_encoded = !known.slices.empty();
+    if (!known.surveyed) known.surveyed = survey(view_of(op, false));
+    auto const slices_for = [&](job const& of) -> std::vector<slice>& { return known.slices[of.is_turned ? 1 : 0]; };
+    bool const is_encoded =
+        std::ranges::any_of(alternatives, [&](auto const& pieces) { return !slices_for(pieces[0]).empty(); });
 
     std::vector<job> const* best = nullptr;
     job best_job;
     double best_price = INFINITY;
     for (std::vector<job> const& pieces : alternatives) {
-      for (storage_form const form : is_encoded ? forms{known.slices[0].form} : forms_for(pieces[0], surveyed)) {
+      std::vector<slice> const& encoded = slices_for(pieces[0]);
+      if (is_encoded && encoded.empty()) continue;
+      for (storage_form const form : is_encoded ? forms{encoded[0].form} : forms_for(pieces[0], *known.surveyed)) {
         job trial = pieces[0];
-        estimate_constants(trial.links[0], form, surveyed, likely_area);
-        double const cycles = costs_.choose_blocks(trial).alone();
-        double const load = load_cycles(trial.links[0]);
-        // Fetching overlaps other work only in part. A larger format must earn its bytes.
-        double const price = (cycles * static_cast<double>(trial.runs() * known.runs) + load) *
-                             (form.format == weight_format::fast ? 1.03 : 1);
+        estimate_constants(trial.links[0], form, *known.surveyed, likely_area);
+        double const cycles = costs_.choose_blocks(trial).in_sequence * static_cast<double>(trial.runs() * known.runs);
+        // The fast format is larger, and must earn its bytes.
+        double const price = (cycles + load_cycles(trial.links[0])) * (form.format == weight_format::fast ? 1.03 : 1);
         if (price < best_price) std::tie(best, best_job, best_price) = std::tuple(&pieces, std::move(trial), price);
       }
     }
-    if (!is_encoded) encode(op, known, best_job, surveyed, likely_area);
+    if (!is_encoded) slices_for(best_job) = encode(op, known, best_job, likely_area);
+    starts_call_ = false;
 
     std::vector<job> jobs;
-    for (slice const& part : known.slices) {
+    for (slice const& part : slices_for(best_job)) {
       for (job const& piece : *best) {
         job& made = jobs.emplace_back(channels_of(piece, part.first, part.count));
         operation& head = made.links[0];
         std::tie(head.format, head.sparse) = std::tuple(part.form.format, part.form.sparse);
         std::tie(head.blocks, head.weights, head.scales) = std::tie(part.blocks, part.weights, part.scales);
-        made.chunks.push_back({.what = chunk_use::part::weights, .chunk = part.chunk});
-        made.chunks.push_back({.what = chunk_use::part::scales, .chunk = part.chunk});
+        made.relocations.push_back({.what = relocation::part::weights, .chunk = part.chunk});
+        // Unrolled steps share their weights, but each has its own scales.
+        made.relocations.push_back(
+            {.what = relocation::part::scales,
+             .chunk = part.bias_and_scales == bias_and_scales_of(op) ? part.chunk : add_records(op, part, head)});
       }
     }
     return jobs;
@@ -75,25 +82,68 @@ private:
     block_config blocks;
     std::array<byte_range, 4> weights;
     std::array<byte_range, 2> scales;
+    std::pair<blob, blob> bias_and_scales;  // whose records follow the weights
   };
   struct layer {
     std::int64_t runs = 0;
-    std::vector<slice> slices;
+    std::optional<weight_survey> surveyed;
+    std::array<std::vector<slice>, 2> slices;  // as they are, and turned
   };
 
-  /// The constants, and all else that their encoding depends on.
-  using layer_key = std::pair<std::array<blob, 3>, std::array<int, 10>>;
+  /// The weights, and all else that their encoding depends on.
+  using layer_key = std::pair<blob, std::array<int, 11>>;
 
   static blob const& data_of(node_ref op, port const& at) { return op.producer<constant>(at).value()->data; }
 
   static layer_key key_of(op_ref<kernel_op> const& op) {
-    return {{data_of(op, kernel_op::weights), data_of(op, kernel_op::bias), data_of(op, kernel_op::scales)},
-            {static_cast<int>(op->code), static_cast<int>(op.type(kernel_op::input).element),
+    return {data_of(op, kernel_op::weights),
+            {op.result_type().depth(), static_cast<int>(op->code), static_cast<int>(op.type(kernel_op::input).element),
              static_cast<int>(op.type(kernel_op::weights).element), op->wide ? 1 : 0, op->y.taps, op->y.stride,
              op->y.dilation, op->x.taps, op->x.stride, op->x.dilation}};
   }
 
-  static weight_view view_of(op_ref<kernel_op> const& op) {
+  static std::pair<blob, blob> bias_and_scales_of(node_ref op) {
+    return {data_of(op, kernel_op::bias), data_of(op, kernel_op::scales)};
+  }
+
+  static std::vector<channel_scale> records_of(node_ref op, int first, int count) {
+    auto const [bias, scales] = bias_and_scales_of(op);
+    std::vector<channel_scale> records;
+    records.reserve(count);
+    for (std::ptrdiff_t o = first; o < first + count; ++o)
+      records.push_back({load<std::int64_t>(bias.data() + 8 * o), load<std::uint32_t>(scales.data() + 8 * o),
+                         load<std::int32_t>(scales.data() + 8 * o + 4)});
+    return records;
+  }
+
+  /// Gives an operation records apart from its weights, and returns their chunk.
+  int add_records(node_ref op, slice const& part, operation& head) {
+    std::vector<channel_scale> const records = records_of(op, part.first, part.count);
+    bytes data;
+    for (int stream = 0; byte_range & range : head.scales) {
+      std::int64_t const start = std::ssize(data);
+      costs_.family().append_records(data, records, head, costs_.config(), stream++);
+      data.resize(round_up(data.size(), 16));
+      range = {.offset = start, .length = std::ssize(data) - start};
+    }
+    return pool_.add(blob(std::move(data)));
+  }
+
+  /// The weights may yet be read from slow memory, where each pass over them is dear. So they take the order that
+  /// suits that, if it is as good in SRAM.
+  void choose_order(job& part, storage_form form, weight_survey const& surveyed, memory_area area) {
+    estimate_constants(part.links[0], form, surveyed, area);
+    double const cycles = costs_.choose_blocks(part).in_sequence;
+    if (area == memory_area::constants) return;
+    job slow = part;
+    slow.links[0].weights[0].region = slow.links[0].scales[0].region = 0;
+    costs_.choose_blocks(slow);
+    job either = part;
+    either.links[0].blocks = slow.links[0].blocks;
+    if (costs_.choose_blocks(either, true).in_sequence <= 1.005 * cycles) part = std::move(either);
+  }
+
+  static weight_view view_of(op_ref<kernel_op> const& op, bool is_turned) {
     weight_view view{data_of(op, kernel_op::weights).data(), op.type(kernel_op::weights).element,
                      op.result_type().depth(), op->y.taps, op->x.taps};
     bool const is_depthwise = op->code == opcode::depthwise;
@@ -102,6 +152,10 @@ private:
     view.stride_x = is_depthwise ? view.outputs : view.inputs;
     view.stride_y = view.stride_x * view.width;
     view.stride_o = is_depthwise ? 1 : view.stride_y * view.height;
+    if (is_turned) {
+      std::swap(view.height, view.width);
+      std::swap(view.stride_y, view.stride_x);
+    }
     return view;
   }
 
@@ -135,48 +189,59 @@ private:
     return op.weights[0].region == 0 ? 0 : costs_.fetch_cycles(op.weights[0].length + op.scales[0].length);
   }
 
-  /// Each slice costs a DMA and an operation, so there are only as many as leave those at a few percent.
-  [[nodiscard]] int channels_in_a_slice(job const& whole, layer const& of) const {
+  /// Each slice costs a DMA, an operation and perhaps a pass over the input, so there are only as many as leave all
+  /// that at a small share of the layer.
+  [[nodiscard]] int channels_in_a_slice(job const& whole, layer const& of, memory_area area) {
     operation const& op = whole.links[0];
     int const channels = op.ofm.shape.c;
-    if (op.weights[0].region == 0 || of.runs * whole.runs() > 1) return channels;
+    if (area == memory_area::constants || of.runs * whole.runs() > 1) return channels;
     constexpr double least_bytes = 2048;
-    double const overhead = costs_.fetch_cycles(16) + 128;
-    double const cycles = std::max(load_cycles(op), costs_.cost_of(whole).work);
-    double const slices = std::min(cycles / (32 * overhead), static_cast<double>(op.weights[0].length) / least_bytes);
-    int const wanted = static_cast<int>(std::ceil(channels / std::max(1.0, std::floor(slices))));
-    int const block = round_up(op.blocks.block.c, 16);
-    return round_up(wanted, wanted > block ? block : std::max(16, op.blocks.microblock.c));
+    double const load = load_cycles(op), cycles = costs_.cost_of(whole).in_sequence;
+    double const slices = std::min(std::max(load, cycles) / (48 * costs_.fetch_cycles(16)),
+                                   static_cast<double>(op.weights[0].length) / least_bytes);
+    int const unit = std::max(16, op.blocks.microblock.c), block = round_up(op.blocks.block.c, unit);
+    int size = static_cast<int>(std::ceil(channels / std::max(1.0, std::floor(slices))));
+    for (size = round_up(size, size > block ? block : unit); size < channels; size = round_up(size + size / 2, unit)) {
+      job part = channels_of(whole, 0, size);
+      estimate_constants(part.links[0], {op.format, op.sparse}, *of.surveyed, area);
+      if (costs_.choose_blocks(part).in_sequence * channels / size <= 1.01 * std::max(load, cycles)) return size;
+    }
+    return channels;
   }
 
-  void encode(op_ref<kernel_op> const& op, layer& into, job const& whole, weight_survey const& surveyed,
-              memory_area area) {
-    integers const bias = constant_values(op, kernel_op::bias);
-    integers const scales = constant_values(op, kernel_op::scales);
-    std::vector<channel_scale> records;
-    records.reserve(bias.size());
-    for (std::size_t o = 0; o < bias.size(); ++o)
-      records.push_back({bias[o], static_cast<std::uint32_t>(scales[2 * o]), static_cast<int>(scales[2 * o + 1])});
+  /// Nothing hides the fetching of a call's first weights. So those begin with a thin slice, and each next one may be
+  /// as much larger as computing is slower than fetching.
+  [[nodiscard]] int growth_of_first_slices(job const& whole, layer const& of) const {
+    constexpr double noticeable_cycles = 1000;
+    double const load = load_cycles(whole.links[0]) - costs_.fetch_cycles(16);
+    if (!starts_call_ || of.runs * whole.runs() > 1 || load < noticeable_cycles) return 0;
+    return static_cast<int>(std::min(costs_.cost_of(whole).work / load, 64.0));
+  }
 
-    weight_view const all = view_of(op);
+  std::vector<slice> encode(op_ref<kernel_op> const& op, layer const& of, job const& whole, memory_area area) {
+    weight_view const all = view_of(op, whole.is_turned);
     storage_form const form{whole.links[0].format, whole.links[0].sparse};
-    int const each = channels_in_a_slice(whole, into);
-    for (int first = 0; first < all.outputs; first += each) {
+    int const most = channels_in_a_slice(whole, of, area);
+    int const growth = growth_of_first_slices(whole, of);
+    std::vector<slice> slices;
+    for (int first = 0, size = growth > 1 ? std::max(16, whole.links[0].blocks.microblock.c) : most;
+         first < all.outputs; first += size, size = std::min(most, size * std::max(growth, 1))) {
       weight_view view = all;
-      view.outputs = std::min(each, all.outputs - first);
+      view.outputs = std::min(size, all.outputs - first);
       view.data += first * all.stride_o * size_bytes(all.type);
       job part = channels_of(whole, first, view.outputs);
-      estimate_constants(part.links[0], form, surveyed, area);
-      costs_.choose_blocks(part);
+      choose_order(part, form, *of.surveyed, area);
       encoded_weights encoded =
-          costs_.family().encode(view, std::span(records).subspan(first, view.outputs), part.links[0], costs_.config());
-      into.slices.push_back({first, view.outputs, pool_.add(blob(std::move(encoded.data))), form, part.links[0].blocks,
-                             encoded.weights, encoded.scales});
+          costs_.family().encode(view, records_of(op, first, view.outputs), part.links[0], costs_.config());
+      slices.push_back({first, view.outputs, pool_.add(blob(std::move(encoded.data))), form, part.links[0].blocks,
+                        encoded.weights, encoded.scales, bias_and_scales_of(op)});
     }
+    return slices;
   }
 
   costing& costs_;
   constant_pool& pool_;
+  bool starts_call_ = true;
   std::unordered_map<layer_key, layer, boost::hash<layer_key>> layers_;
 };
 

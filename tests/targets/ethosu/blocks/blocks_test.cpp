@@ -87,7 +87,7 @@ template <class Blocks, class Timing> void check_against_exhaustive_search(npu_c
   double loss = 0;
   for (int trial = 0; trial < trials; ++trial) {
     operation op = random_layer(roll);
-    double const cycles = choose_blocks<Blocks, Timing>({&op, 1}, on).alone();
+    double const cycles = choose_blocks<Blocks, Timing>({&op, 1}, on).in_sequence;
     auto const [block, unit, part_kernel] = op.blocks;
     CHECK((block.h % unit.h == 0 && block.w % unit.w == 0 && (block.c % 16 == 0 || block.c >= op.ofm.shape.c)));
     CHECK(Blocks::fits(op, op.blocks, config));

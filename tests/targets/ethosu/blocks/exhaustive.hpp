@@ -20,7 +20,7 @@ template <class Blocks, class Timing> double least_cycles(operation const& op, p
       for (b.h = step.h; b.h < shape.h + step.h && b.h <= Blocks::largest.h; b.h += step.h)
         for (b.w = step.w; b.w < shape.w + step.w && b.w <= Blocks::largest.w && Blocks::fits(op, blocks, on.config);
              b.w += step.w)
-          least = std::min(least, model(blocks).alone());
+          least = std::min(least, model(blocks).in_sequence);
     }
   }
   return least;

@@ -1,0 +1,146 @@
+// The search for a schedule, on random image networks: whatever it picks computes what the evaluator does, within the
+// limit, and no slower for more SRAM.
+#include "tests/support/running.hpp"
+
+#include <npuc/ir/text.hpp>
+#include <npuc/tflite/compile_graph.hpp>
+
+#include <doctest/doctest.h>
+
+#include <set>
+
+namespace npuc::test {
+namespace {
+
+using enum element_type;
+
+class network {
+public:
+  explicit network(std::uint64_t seed) : roll_(seed) {
+    value x = b_.argument({i8, {1, roll_.between(12, 30), roll_.between(3, 9), roll_.between(1, 20)}});
+    for (int block = roll_.between(2, 5); block > 0; --block) {
+      value const y = layer(layer(x, 1), roll_.one_in(4) ? roll_.between(2, 3) : 1);
+      if (b_.type(y).shape == b_.type(x).shape)
+        x = b_.add(nn::binary{.scale = {1, 1}}, {x, y}, b_.type(y));
+      else
+        x = roll_.one_in(3) ? nn::join(b_, {layer(y, 1), layer(y, 1)}, 3) : y;
+    }
+    b_.yield({x});
+  }
+
+  [[nodiscard]] model const& ir() const { return ir_; }
+
+private:
+  /// With a stride of 1 the image keeps its size.
+  value layer(value input, int stride) {
+    shape const from = b_.type(input).shape;
+    int const taps = roll_.between(1, 4);
+    nn::sliding_axis const y{taps, stride, 1, roll_.between(0, taps - 1)}, x{3, 1, 1, 1};
+    shape to = with_axis(from, 1, ceil_div(from[1], stride));
+    if (roll_.one_in(4)) return b_.add(nn::pool{.y = y, .x = x}, {input}, {i8, to});
+
+    bool const is_depthwise = roll_.one_in(3);
+    if (!is_depthwise && roll_.one_in(2)) to[3] = roll_.among(std::array{4, 16, 32});
+    tensor_type const weights{i8, is_depthwise ? shape{taps, 3, to[3]} : shape{to[3], taps, 3, from[3]}};
+    std::vector const scales(to[3], nn::multiplier_for(0.012 / std::sqrt(weights.count() / to[3])));
+    std::vector const operands{input, b_.constant(weights, roll_.elements(weights)),
+                               b_.constant({i64, {to[3]}}, integers(to[3])), nn::scales_constant(b_, scales)};
+    return is_depthwise ? b_.add(nn::depthwise{{}, y, x}, operands, {i8, to})
+                        : b_.add(nn::conv{{}, y, x}, operands, {i8, to});
+  }
+
+  dice roll_;
+  model ir_;
+  builder b_{ir_};
+};
+
+options within(options settings, std::int64_t limit_bytes) {
+  settings.system->sram_limit_bytes = limit_bytes;
+  settings.system->spends_limit = true;
+  return settings;
+}
+
+TEST_CASE("cascades, rings and overlaps keep the results") {
+  std::set<std::string> seen;
+  for (std::uint64_t seed = 0; seed < 44; ++seed) {
+    network const net(seed);
+    dice roll(seed);
+    options settings = any_setup(seed % 11 < 6 ? ethosu::u55_rows[seed % 11] : ethosu::u85_rows[seed % 11 - 6], roll);
+    settings.optimise = goal::size;
+    settings.after_pass = [&](std::string_view /*pass*/, compilation const& job) {
+      for (cascade const& each : job.plan.cascades) {
+        seen.insert(each.upwards ? "upwards" : "downwards");
+        if (!each.rings.empty()) seen.insert("ring");
+        if (each.overlap) seen.insert("overlap");
+      }
+    };
+    INFO("seed ", seed, ": ", describe(settings));
+    recording const inputs = seeded_inputs(net.ir(), roll);
+    compiled_model const compiled = value_or_refuse(tfl::compile_graph<toolchain>(net.ir(), settings));
+    CHECK(difference(simulate(compiled.file, inputs), evaluate(net.ir(), inputs)) == "");
+  }
+  CHECK(seen == std::set<std::string>{"downwards", "overlap", "ring", "upwards"});
+}
+
+TEST_CASE("a limit gives the fastest plan of the curve that fits, or names the least that would") {
+  for (std::uint64_t seed = 100; seed < 104; ++seed) {
+    INFO("seed ", seed);
+    network const net(seed);
+    options const plain = setup(ethosu::u55_rows[2]);
+    auto const compiled = [&](options const& settings) { return tfl::compile_graph<toolchain>(net.ir(), settings); };
+    options traced = plain;
+    traced.trace_tradeoff = true;
+    std::vector<tradeoff_point> const curve = value_or_refuse(compiled(traced)).tradeoff;
+    REQUIRE(curve.size() > 2);
+
+    dice roll(seed);
+    recording const inputs = seeded_inputs(net.ir(), roll);
+    recording const expected = evaluate(net.ir(), inputs);
+    for (tradeoff_point const& point : {curve.front(), curve[curve.size() / 2], curve.back()}) {
+      compiled_model const fitted = value_or_refuse(compiled(within(plain, point.sram_bytes)));
+      CHECK(fitted.program.sram_bytes() == point.sram_bytes);
+      CHECK(difference(simulate(fitted.file, inputs), expected) == "");
+    }
+
+    std::int64_t const least = curve.front().sram_bytes;
+    CHECK(value_or_refuse(compiled(setup(ethosu::u55_rows[2], {}, goal::size))).program.sram_bytes() == least);
+    result<compiled_model> const refused = compiled(within(plain, least - 1));
+    REQUIRE(!refused);
+    CHECK(refused.error().message.starts_with(fmt::format("the model needs at least {} bytes of SRAM", least)));
+    CHECK(refused.error().message.find(" bytes of i8[1,") != std::string::npos);
+  }
+}
+
+TEST_CASE("two pools need their input and four rows more") {
+  model const ir = value_or_refuse(parse_model<nn::core_ops>(R"(graph @0 {
+    %0 = argument : i8[1, 64, 64, 16]
+    %1 = nn.pool(%0) {y = {taps = 3, pad = 1}} : i8[1, 64, 64, 16]
+    %2 = nn.pool(%1) {y = {taps = 3, stride = 2, pad = 1}} : i8[1, 32, 64, 16]
+    yield(%2)
+  })"));
+  compiled_model const compiled =
+      value_or_refuse(tfl::compile_graph<toolchain>(ir, setup(ethosu::u55_rows[0], {}, goal::size)));
+  // The input; three rows between the pools; and the output, all but one row of it over consumed input.
+  constexpr std::int64_t row_bytes = 64 * 16;
+  CHECK(compiled.program.sram_bytes() <= (64 + 3 + 1) * row_bytes);
+  CHECK(compiled.program.feature_map_bytes == compiled.program.liveness_bound_bytes);
+}
+
+TEST_CASE("the goal picks from a curve") {
+  std::vector<tradeoff_point> curve{{400, 1000}, {100, 5000}, {300, 1005}, {350, 1200}, {200, 2000}};
+  keep_front(curve);
+  CHECK(curve.size() == 4);
+  context where;
+  CHECK(pick_from_front(curve, where)->sram_bytes == 300);  // the last 100 bytes buy only half a percent
+  where.system.spends_limit = true;
+  CHECK(pick_from_front(curve, where)->sram_bytes == 400);
+  where.system.sram_limit_bytes = 299;
+  CHECK(pick_from_front(curve, where)->sram_bytes == 200);
+  where.optimise = goal::size;
+  CHECK(pick_from_front(curve, where)->sram_bytes == 100);
+  where.system.sram_limit_bytes = 99;
+  CHECK(pick_from_front(curve, where) == nullptr);
+}
+
+}  // namespace
+}  // namespace npuc::test
