@@ -1,6 +1,7 @@
 // Gives each buffer an area and an offset. What only the NPU sees goes to the cache, if there is one and it fits.
 #pragma once
 
+#include <npuc/base/sort.hpp>
 #include <npuc/passes/memory/pack.hpp>
 #include <npuc/passes/properties.hpp>
 
@@ -95,7 +96,7 @@ inline std::string describe_peak(compilation const& job) {
   std::vector<std::int64_t> const live = live_bytes(planned, lives, ids);
   auto const peak = static_cast<int>(std::ranges::max_element(live) - live.begin());
   std::erase_if(ids, [&](int id) { return peak < lives[id].first || lives[id].last < peak; });
-  std::ranges::stable_sort(ids, std::greater{}, [&](int id) { return planned.buffers[id].stored_bytes(); });
+  sort_stably(ids, std::greater{}, [&](int id) { return planned.buffers[id].stored_bytes(); });
 
   constexpr std::size_t most_named = 4;
   std::vector<std::string> named;

@@ -4,6 +4,7 @@
 //   y = add(transpose(a), transpose(b))   =>   y = transpose(add(a, b))
 #pragma once
 
+#include <npuc/base/sort.hpp>
 #include <npuc/framework/rule.hpp>
 #include <npuc/ops/prelu.hpp>
 #include <npuc/ops/view.hpp>
@@ -26,7 +27,7 @@ inline std::optional<per_axis<int>> stored_order(window const& of) {
     order.push_back(static_cast<int>(order.size()));
   }
   per_axis<int> sorted = moving;
-  std::ranges::stable_sort(sorted, std::greater{}, [&](int axis) { return std::abs(of.axes[axis].stride); });
+  sort_stably(sorted, std::greater{}, [&](int axis) { return std::abs(of.axes[axis].stride); });
   if (moving.empty() || sorted.back() == moving.back()) return std::nullopt;
   for (std::size_t at = 0; at < moving.size(); ++at) order[moving[at]] = sorted[at];
   return order;

@@ -6,6 +6,7 @@
 // on the front is costed from its real commands. So more SRAM never gives a slower plan. By default a few budgets do.
 #pragma once
 
+#include <npuc/base/sort.hpp>
 #include <npuc/framework/tradeoff.hpp>
 #include <npuc/passes/schedule/partition.hpp>
 #include <npuc/passes/schedule/prefetch.hpp>
@@ -144,14 +145,14 @@ private:
 
   /// A plan that is clearly slower than one within the limit cannot be picked, unless the whole curve is wanted.
   void cost_exactly() {
-    std::ranges::stable_sort(found_, {}, &candidate::sram_bytes);
+    sort_stably(found_, std::less{}, &candidate::sram_bytes);
     auto const too_large = std::ranges::upper_bound(found_, limit_, {}, &candidate::sram_bytes);
     found_.erase(std::max(too_large, found_.begin() + 1), found_.end());
     double const fastest = std::ranges::min(found_ | std::views::transform(&candidate::cycles));
     constexpr double margin = 1.15, command_cycles = 4000;
     if (!job_.options.trace_tradeoff && job_.context.optimise != goal::size)
       std::erase_if(found_, [&](candidate const& of) { return of.cycles > margin * fastest + command_cycles; });
-    std::ranges::stable_sort(found_, {}, &candidate::layout);
+    sort_stably(found_, std::less{}, &candidate::layout);
     for (std::size_t applied = layouts_.size(); candidate & each : found_) {
       if (std::exchange(applied, each.layout) != each.layout) {
         apply(layouts_[each.layout]);

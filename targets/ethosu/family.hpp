@@ -5,12 +5,14 @@
 #include <npuc/passes/memory/bufferize.hpp>
 #include <npuc/passes/memory/reuse_inputs.hpp>
 #include <npuc/passes/memory/widen_fills.hpp>
+#include <npuc/passes/optimize/fold_thin_input.hpp>
 #include <npuc/passes/place/fold.hpp>
 #include <npuc/passes/place/keep_variables.hpp>
 #include <npuc/passes/place/place.hpp>
 #include <npuc/passes/place/simplify.hpp>
 #include <npuc/passes/policies.hpp>
 #include <npuc/passes/rewrites.hpp>
+#include <npuc/targets/ethosu/lower/estimate.hpp>
 #include <npuc/targets/ethosu/lower/rules.hpp>
 #include <npuc/targets/ethosu/passes.hpp>
 #include <npuc/targets/ethosu/schedule/chain.hpp>
@@ -28,7 +30,7 @@ struct family {
   using unrolling = unroll_at_emit;
   using variable_writes = linear_in_place;
 
-  using native_ops = list<kernel_op>;
+  using native_ops = list<kernel_op, gather_op>;
   using support = ethosu::support;
   using optimisations = list<common_optimisations, ethosu::optimisations>;
   using rules = lowerings;

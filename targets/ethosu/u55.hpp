@@ -22,6 +22,8 @@ struct u55_family : family {
   using weights = u55_weights;
   using decoder = u55_decoder;
   using simulator = sim::u55_simulator;
+
+  using rules = list<fold_thin_input<layer_estimate<blocks, timing>>, family::rules>;
 };
 
 // clang-format off

@@ -22,6 +22,8 @@ struct u85_family : family {
   using weights = u85_weights;
   using decoder = u85_decoder;
   using simulator = sim::u85_simulator;
+
+  using rules = list<fold_thin_input<layer_estimate<blocks, timing>>, family::rules>;
 };
 
 // clang-format off

@@ -47,6 +47,7 @@ struct abilities {
   int table_slowdown = 1;      // how many times as long the output stage takes with a table
   bool has_fast_weights = false, has_sparse_weights = false;
   bool takes_maps_as_weights = false, has_resize_unit = false;
+  bool indexes_dma = false;
   int longest_chain = 1;
 };
 
@@ -121,6 +122,7 @@ constexpr npu_config u85_row(std::string_view name, std::uint32_t word, extent m
                   .has_sparse_weights = true,
                   .takes_maps_as_weights = true,
                   .has_resize_unit = true,
+                  .indexes_dma = true,
                   .longest_chain = 4},
           .default_system = "Ethos_U85_SYS_DRAM_Mid",
           .default_memory_mode = "Dedicated_Sram_384KB"};

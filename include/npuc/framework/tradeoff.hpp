@@ -1,6 +1,7 @@
 // SRAM against cycles, and the one rule by which a plan is picked from that curve.
 #pragma once
 
+#include <npuc/base/sort.hpp>
 #include <npuc/framework/context.hpp>
 
 #include <algorithm>
@@ -16,7 +17,7 @@ struct tradeoff_point {
 
 /// Keeps the plans that no other beats in both, from the smallest to the fastest. `Plan` derives from `tradeoff_point`.
 template <class Plan> void keep_front(std::vector<Plan>& plans) {
-  std::ranges::stable_sort(plans, {}, [](tradeoff_point const& of) { return std::pair(of.sram_bytes, of.cycles); });
+  sort_stably(plans, std::less{}, [](tradeoff_point const& of) { return std::pair(of.sram_bytes, of.cycles); });
   std::vector<Plan> front;
   for (Plan& each : plans)
     if (front.empty() || each.cycles < front.back().cycles) front.push_back(std::move(each));

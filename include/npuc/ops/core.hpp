@@ -3,6 +3,7 @@
 #pragma once
 
 #include <npuc/ops/elementwise.hpp>
+#include <npuc/ops/gather_rows.hpp>
 #include <npuc/ops/matrix_product.hpp>
 #include <npuc/ops/pad.hpp>
 #include <npuc/ops/pool.hpp>
@@ -20,7 +21,8 @@ namespace npuc::nn {
 /// Those that `bufferize` turns into addresses and loops, so that no target has to lower them.
 using structural_ops = list<builtin_ops, view, concat, scan, state_read, state_write>;
 
-using core_ops = list<view, concat, scan, state_read, state_write, conv, depthwise, matmul, matrix_product, pool,
-                      resize, sum, binary, rescale, leading_zeros, table, squash, softmax, prelu, reduce, arg_max>;
+using core_ops =
+    list<view, concat, scan, state_read, state_write, conv, depthwise, matmul, matrix_product, pool, resize, sum,
+         binary, rescale, leading_zeros, table, squash, softmax, prelu, reduce, arg_max, gather_rows>;
 
 }  // namespace npuc::nn

@@ -12,6 +12,7 @@
 #include <npuc/passes/optimize/merge_slices.hpp>
 #include <npuc/passes/optimize/plan_copies.hpp>
 #include <npuc/passes/optimize/rejoin_slices.hpp>
+#include <npuc/passes/optimize/prune_channels.hpp>
 #include <npuc/targets/ethosu/lower/activation.hpp>
 #include <npuc/targets/ethosu/lower/elementwise.hpp>
 #include <npuc/targets/ethosu/lower/fuse.hpp>
@@ -22,13 +23,16 @@
 #include <npuc/targets/ethosu/lower/shuffle.hpp>
 #include <npuc/targets/ethosu/lower/wide.hpp>
 #include <npuc/targets/ethosu/lower/windowed.hpp>
+#include <npuc/targets/ethosu/ops/gather.hpp>
 #include <npuc/targets/ethosu/support/limits.hpp>
 
 namespace npuc::ethosu {
 
 // clang-format off
 using optimisations = list<
-    absorb_paddings<convolution_limits::padding>>;
+    absorb_paddings<convolution_limits::padding>,
+    prune_channels<nn::conv>,
+    prune_channels<nn::matmul>>;
 
 using lowerings = list<
     finish_wide_results,
@@ -65,7 +69,8 @@ using lowerings = list<
     rescale_by_product,
     lower_leading_zeros,
     lower_table,
-    lower_squash>;
+    lower_squash,
+    lower_gather>;
 
 using fusions = list<
     compose_views,

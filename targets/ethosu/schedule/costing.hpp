@@ -23,6 +23,11 @@ public:
 
   /// Sets the job's blocks, and gives the cost of one run.
   kernel_cost choose_blocks(job& of, bool keep_weight_order = false) {
+    if (of.dma) {
+      kernel_cost cost{ethosu::cost_of(placed_at(*of.dma, of.links[0]), on_)};
+      cost.in_sequence = cost.alone();
+      return cost;
+    }
     auto const [entry, is_new] = choices_.try_emplace(essence_of(of.links, keep_weight_order));
     if (is_new) {
       entry->second.second = family_.choose_blocks(of.links, on_, keep_weight_order);

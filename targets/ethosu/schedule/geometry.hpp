@@ -4,6 +4,7 @@
 // cut up again. So there can be several geometries, among which the cost model chooses.
 #pragma once
 
+#include <npuc/base/sort.hpp>
 #include <npuc/targets/ethosu/schedule/job.hpp>
 #include <npuc/targets/ethosu/support/limits.hpp>
 
@@ -75,7 +76,7 @@ template <class Score> int best_divisor(int size, int most, Score score) {
 inline geometry with_pixel_axes(geometry made, std::vector<shared_axis> axes, int negative_axes) {
   std::vector<std::size_t> longest(axes.size());
   std::iota(longest.begin(), longest.end(), 0);
-  std::ranges::stable_sort(longest, std::greater{}, [&](std::size_t at) { return axes[at].size; });
+  sort_stably(longest, std::greater{}, [&](std::size_t at) { return axes[at].size; });
   std::vector<bool> is_inner(axes.size());
   for (int taken = 0; std::size_t const at : longest)
     is_inner[at] = taken < 2 && (axes[at].stride_bytes.back() >= 0 || negative_axes-- > 0) && ++taken > 0;
@@ -144,8 +145,7 @@ inline std::vector<geometry> free_geometries(per_map<std::int64_t> const& offset
     advance(start.offsets, axis, axis.size - 1);  // inputs are read forwards
     axis = times(axis, axis.size, -1);
   }
-  std::ranges::stable_sort(axes, std::greater{},
-                           [](shared_axis const& axis) { return std::abs(axis.stride_bytes.back()); });
+  sort_stably(axes, std::greater{}, [](shared_axis const& axis) { return std::abs(axis.stride_bytes.back()); });
   axes = joined(axes);
   if (allowed.can_be_depth && !axes.empty() && allowed.can_be_depth(axes.back())) {
     start.c = axes.back();

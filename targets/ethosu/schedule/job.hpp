@@ -9,6 +9,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <tuple>
 #include <vector>
 
 namespace npuc::ethosu {
@@ -47,6 +48,7 @@ struct job {
   std::vector<outer_axis> outer;
   std::vector<relocation> relocations;
   std::optional<int> streams_buffer;  // holds weight streams that are made at run time
+  std::optional<transfer> dma;        // runs in place of the operation, at the addresses of its maps
   bool is_turned = false;             // the image's height is the NPU's width
 
   [[nodiscard]] feature_map& map(mapped_operand const& of) { return links[of.link].*of.map; }
@@ -56,6 +58,14 @@ struct job {
     return count;
   }
 };
+
+/// A job's DMA, at the addresses that its operation has.
+inline transfer placed_at(transfer dma, operation const& maps) {
+  dma.source = {maps.ifm.region, maps.ifm.base[0], dma.source.length};
+  std::tie(dma.index->region, dma.index->offset) = std::tie(maps.ifm2.region, maps.ifm2.base[0]);
+  std::tie(dma.target_region, dma.target_offset) = std::tie(maps.ofm.region, maps.ofm.base[0]);
+  return dma;
+}
 
 /// The jobs of one `work_step`.
 struct job_group {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <npuc/passes/memory/allocate.hpp>
+#include <npuc/targets/ethosu/schedule/gather.hpp>
 #include <npuc/targets/ethosu/schedule/stripes.hpp>
 #include <npuc/targets/ethosu/schedule/weighted.hpp>
 
@@ -36,7 +37,9 @@ public:
     auto const chain = std::span(plan_.tasks).subspan(tasks.first, tasks.end - tasks.first);
     task const& head = chain.front();
     if (!head.op && head.inputs == head.outputs) return {};
-    std::vector<std::vector<job>> alternatives = tiler(chain, plan_, costs_.config()).alternatives(by_rows);
+    std::vector<std::vector<job>> alternatives = head.op && head.op->is<gather_op>()
+                                                     ? std::vector<std::vector<job>>{{gather_job(head, plan_)}}
+                                                     : tiler(chain, plan_, costs_.config()).alternatives(by_rows);
     if (!by_rows && gains_by_turning(alternatives[0])) alternatives.push_back({turned(alternatives[0][0])});
     for (std::vector<job>& pieces : alternatives)
       for (job& piece : pieces) attach_constants(piece, chain, unwritten);

@@ -103,7 +103,8 @@ private:
       made.cycles += runs * cost.in_sequence;
       made.unstaged_cycles += runs * cost_with(each, [](relocation const& /*part*/) { return false; }).in_sequence;
       made.stripe_overhead_cycles += (cost.alone() + cost.in_sequence) / 2 - cost.flow;
-      made.window = {head.y.stride, head.y.dilated(), head.y.pad_before};
+      window_axis const& y = each.is_turned ? head.x : head.y;
+      made.window = {y.stride, y.dilated(), y.pad_before};
       made.row_granule = is_elementwise(head.code) ? 1 : config_.microblock.h;
       constexpr double weights_a_cycle = 8;
       if (has_weights(head.code))

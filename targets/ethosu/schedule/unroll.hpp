@@ -41,7 +41,10 @@ private:
     for (int repeat = 0; repeat < group.repeats; ++repeat) {
       for (job const& each : group.jobs) {
         for (std::int64_t run = 0, runs = each.runs(); run < runs; ++run) {
-          out.run(placed(each, repeat, run));
+          if (each.dma)
+            out.copy(placed_at(*each.dma, placed(each, repeat, run)[0]));
+          else
+            out.run(placed(each, repeat, run));
           // The next table goes ahead of any weights, while the DMA is free.
           if (++done == total && next_table != nullptr) out.load_table(*next_table);
           start_fetches(done == total ? INFINITY : static_cast<double>(done) / static_cast<double>(total), out);

@@ -3,6 +3,7 @@
 
 #include <npuc/framework/constraint.hpp>
 #include <npuc/ops/core.hpp>
+#include <npuc/targets/ethosu/ops/gather.hpp>
 #include <npuc/targets/ethosu/variants.hpp>
 
 #include <algorithm>
@@ -125,12 +126,12 @@ struct has_a_divider {
   }
 };
 
-using support = list<supports<nn::conv, span_fits, extents_fit<3>, weight_sum_fits, bias_fits>,
-                     supports<nn::depthwise, span_fits, taps_fit<convolution_limits>, extents_fit<3>, bias_fits>,
-                     supports<nn::matmul, extents_fit<1>, weight_sum_fits, bias_fits>,
-                     supports<nn::matrix_product, extents_fit<2>, matrix_fits>,
-                     supports<nn::pool, taps_fit<pool_limits>, extents_fit<3>, average_fits>,
-                     supports<nn::resize, extents_fit<3>>, supports<nn::sum, extents_fit<1>>,
-                     supports<nn::rescale, zero_points_fit>, supports<nn::binary, has_a_divider>>;
+using support = list<
+    supports<nn::gather_rows, can_gather>, supports<nn::conv, span_fits, extents_fit<3>, weight_sum_fits, bias_fits>,
+    supports<nn::depthwise, span_fits, taps_fit<convolution_limits>, extents_fit<3>, bias_fits>,
+    supports<nn::matmul, extents_fit<1>, weight_sum_fits, bias_fits>,
+    supports<nn::matrix_product, extents_fit<2>, matrix_fits>,
+    supports<nn::pool, taps_fit<pool_limits>, extents_fit<3>, average_fits>, supports<nn::resize, extents_fit<3>>,
+    supports<nn::sum, extents_fit<1>>, supports<nn::rescale, zero_points_fit>, supports<nn::binary, has_a_divider>>;
 
 }  // namespace npuc::ethosu

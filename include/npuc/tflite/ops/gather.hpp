@@ -43,11 +43,12 @@ struct gather {
     }
   };
 
-  using constraints = list<moves_integers<input>, is_constant<indices>, has_type<indices, i16, i32, i64>,
-                           gives_declared_shape<gather>, indices_lie_within>;
-  using emits = list<nn::view, nn::concat, nn::matmul>;
+  using constraints =
+      list<moves_integers<input>, has_type<indices, i16, i32, i64>, gives_declared_shape<gather>, indices_lie_within>;
+  using emits = list<nn::view, nn::concat, nn::matmul, nn::gather_rows>;
 
   static value legalize(op_ref<gather> const& op, builder& b) {
+    if (!op.producer<constant>(indices)) return by_varying_indices(op, b);
     shape sizes = op.type(input).shape;
     int const shared = batch_rank(op);
     int const along = gathered_axis(op);
@@ -66,6 +67,26 @@ struct gather {
   }
 
 private:
+  /// The axes between the batch's and the gathered one join each row, and are taken out of it again.
+  static value by_varying_indices(op_ref<gather> const& op, builder& b) {
+    tensor_type const from = op.type(input);
+    auto const span_of = [&](int first, int end) {
+      return static_cast<int>(element_count({from.shape.begin() + first, from.shape.begin() + end}));
+    };
+    int const along = gathered_axis(op);
+    int const batches = span_of(0, batch_rank(op)), before = span_of(batch_rank(op), along),
+              after = span_of(along + 1, from.rank());
+    auto const count = static_cast<int>(op.type(indices).count() / batches);
+    value const rows =
+        nn::transpose(b, nn::reshape(b, op[input], {batches, before, from.shape[along], after}), {0, 2, 1, 3});
+    value const taken = b.add(nn::gather_rows{},
+                              {nn::reshape(b, rows, {batches, from.shape[along], before * after}),
+                               nn::reshape(b, op[indices], {batches, count})},
+                              from.with(shape{batches, count, before * after}));
+    return nn::reshape(b, nn::transpose(b, nn::reshape(b, taken, {batches, count, before, after}), {0, 2, 1, 3}),
+                       op.result_type().shape);
+  }
+
   static int gathered_axis(op_ref<gather> const& op) { return axis_within(op->axis, op.type(input).rank()).value(); }
   static int batch_rank(op_ref<gather> const& op) {
     return op->batch_axes < 0 ? op->batch_axes + op.type(indices).rank() : op->batch_axes;
