@@ -74,6 +74,13 @@ step_models() {
   python .ci/check_models.py "${model_flags[@]}"
 }
 
+# The published runs were of an older Vela's streams.
+step_estimate() {
+  need_python
+  strict_run --help >/dev/null
+  python .ci/check_estimate.py bazel-bin/tools/npuc "$(bench/environment /usr/bin/python3.11 .ci/requirements-fvp.txt)/bin/vela"
+}
+
 # Each header compiles alone. Needs the libraries that ./run installs.
 step_headers() { sources '*.hpp' | xargs -0 -P2 -I{} g++ "${cxx_flags[@]}" -fsyntax-only -include {} -x c++ /dev/null; }
 

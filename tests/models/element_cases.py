@@ -12,6 +12,7 @@ from .case import Case, Results
 from .elements import leaky, plain, prelu, real, reduce
 from .layers import add, constant, conv_2d, dequantize, logistic, mul, quantize, reshape, softmax, sub, tanh
 from .quantization import BOOL, FLOAT, INDEX, Element, Format, limits, spanning
+from .rearrange import gather
 from .runtimes import Runtime, litert, tflite_micro
 
 _I8, _U8, _I16 = np.int8, np.uint8, np.int16
@@ -262,7 +263,7 @@ def _reductions_of(code: int, choices: Sequence[Sequence[int]], x: Tensor) -> Re
     return [reduce(code, x, axes, keep=at % 2 == 0) for at, axes in enumerate(choices)]
 
 
-def _indices(x: Tensor, element: Any = np.int32) -> Results:
+def _indices(x: Tensor, element: Any = np.int32) -> list[Tensor]:
     kind = getattr(schema.TensorType, np.dtype(element).name.upper())
 
     def index(code: int, options: Any, axis: int) -> Tensor:
@@ -274,6 +275,12 @@ def _indices(x: Tensor, element: Any = np.int32) -> Results:
         partial(index, Op.ARG_MIN, schema.ArgMinOptionsT),
     )
     return [largest(len(x.shape) - 1), largest(0), least(len(x.shape) - 1)]
+
+
+def _gathered(x: Tensor, element: Any) -> Results:
+    """Each ARG_MAX gives indices that lie within its axis."""
+    along_depth, along_first, _ = _indices(x, element)
+    return [gather(x, along_depth, 2, 1), gather(x, along_first, 0), gather(x, along_depth, 2, 2)]
 
 
 def _reductions() -> Iterator[Case]:
@@ -292,6 +299,8 @@ def _reductions() -> Iterator[Case]:
     )
     yield from _cases("mean_tall", partial(_reductions_of, Op.MEAN, [[1, 2]]), _MICRO_I8, (1, 260, 1, 6))
     yield from _cases("arg_max", _indices, {_I8: tflite_micro}, (9, 3, 14))
+    yield from _cases("u85_gather", partial(_gathered, element=np.int32), {_I8: litert}, (4, 3, 7))
+    yield from _cases("u85_gather_long", partial(_gathered, element=np.int64), {_I8: litert}, (4, 3, 7))
     yield from _cases("arg_max_long", partial(_indices, element=np.int64), {_U8: litert}, (9, 140))
 
 
