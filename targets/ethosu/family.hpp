@@ -36,9 +36,8 @@ struct family {
   using rules = lowerings;
   using fusions = ethosu::fusions;
 
-  using passes =
-      list<fold_constants, simplify, keep_variables, place, legalize, optimize, lower, fuse, bufferize, widen_fills,
-           chain_kernels, reuse_inputs, choose_layouts, schedule_kernels, emit_commands>;
+  using passes = list<fold_constants, simplify, keep_variables, place, legalize, optimize, lower, fuse, bufferize,
+                      widen_fills, chain_kernels, reuse_inputs, choose_layouts, schedule_kernels, emit_commands>;
 };
 
 }  // namespace npuc::ethosu

@@ -280,6 +280,8 @@ def _indices(x: Tensor, element: Any = np.int32) -> list[Tensor]:
 def _gathered(x: Tensor, element: Any) -> Results:
     """Each ARG_MAX gives indices that lie within its axis."""
     along_depth, along_first, _ = _indices(x, element)
+    for indices in (along_depth, along_first):
+        indices.samples = [np.zeros(indices.shape, element)]
     return [gather(x, along_depth, 2, 1), gather(x, along_first, 0), gather(x, along_depth, 2, 2)]
 
 

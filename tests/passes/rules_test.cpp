@@ -8,8 +8,9 @@
 //   graph @0 { ... }
 //
 // The words of `rules` apply one after another, each until it stops. The last part may also be `--- unchanged`, or
-// `--- without OPERATOR` where the result is too long to read. Names and the order of lines do not matter. Before and after must give equal results on seeded
-// inputs: on the evaluator, or on the simulator once there are device operators.
+// `--- without OPERATOR` where the result is too long to read. Names and the order of lines do not matter. Before and
+// after must give equal results on seeded inputs: on the evaluator, or on the simulator once there are device
+// operators.
 #include "tests/support/running.hpp"
 
 #include <doctest/doctest.h>

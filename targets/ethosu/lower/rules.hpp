@@ -11,8 +11,8 @@
 #include <npuc/passes/optimize/compose_views.hpp>
 #include <npuc/passes/optimize/merge_slices.hpp>
 #include <npuc/passes/optimize/plan_copies.hpp>
-#include <npuc/passes/optimize/rejoin_slices.hpp>
 #include <npuc/passes/optimize/prune_channels.hpp>
+#include <npuc/passes/optimize/rejoin_slices.hpp>
 #include <npuc/targets/ethosu/lower/activation.hpp>
 #include <npuc/targets/ethosu/lower/elementwise.hpp>
 #include <npuc/targets/ethosu/lower/fuse.hpp>
