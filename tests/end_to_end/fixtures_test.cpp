@@ -77,5 +77,33 @@ TEST_CASE("every fixture gives its recorded outputs") {
   }
 }
 
+TEST_CASE("an inexact operator moves to the NPU only within the tolerance, and is noted") {
+  fixture const original("mixed_sqrt_i16");
+  options settings = setup(ethosu::u55_rows[2]);
+  compiled_model const exact = value_or_refuse(compile<toolchain>(original.data, settings));
+  REQUIRE(exact.fallbacks.size() == 1);
+  CHECK(exact.fallbacks[0].reason.find("--tolerance") != std::string::npos);
+  CHECK(exact.notes.empty());
+
+  settings.tolerance = 2;
+  compiled_model const close = value_or_refuse(compile<toolchain>(original.data, settings));
+  CHECK(close.fallbacks.empty());
+  REQUIRE(close.notes.size() == 1);
+  CHECK(close.notes[0].starts_with("operator 1 (SQRT) differs from the reference by up to"));
+  recording const found = simulate(close.file, original.inputs);
+  auto const is_close = [](std::int64_t a, std::int64_t b) { return std::abs(a - b) <= 2; };
+  for (std::size_t turn = 0; turn < found.size(); ++turn)
+    CHECK(std::ranges::equal(unpack(element_type::i16, found[turn][0]),
+                             unpack(element_type::i16, original.outputs[turn][0]), is_close));
+}
+
+TEST_CASE("an operator that the runtime gets wrong does not stay on the CPU in silence") {
+  options settings = setup(ethosu::u55_rows[2]);
+  settings.ignored_operators = {"GREATER"};
+  compiled_model const compiled = value_or_refuse(compile<toolchain>(fixture("npu_comparisons_i16").data, settings));
+  REQUIRE(compiled.fallbacks.size() == 1);
+  CHECK(compiled.fallbacks[0].reason.ends_with("is false for every input"));
+}
+
 }  // namespace
 }  // namespace npuc::test

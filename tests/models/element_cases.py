@@ -1,4 +1,4 @@
-"""Elementwise operators and reductions. Each case's reference is tflite-micro, or LiteRT where that has no sound kernel."""
+"""Elementwise operators and reductions. The reference is tflite-micro, or LiteRT where that has no sound kernel."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -86,7 +86,8 @@ def _through_floats(x: Tensor, *codes: int) -> Tensor:
     x = dequantize(x)
     for code in codes:
         x = x.graph.apply(code, [x], None, FLOAT)
-    return quantize(reshape(x, (x.shape[1], -1)), _I8)
+    y = quantize(reshape(x, (x.shape[1], -1)), _I8)
+    return add(y, constant(x.graph, y.shape[1:], _I8))
 
 
 def _gelu(x: Tensor) -> Results:
@@ -165,17 +166,38 @@ def _i32_quantize(x: Tensor) -> Results:
 
 
 def _overflowing_product(x: Tensor) -> Tensor:
-    """The reference shifts the product left within 32 bits."""
+    """The reference shifts the product left within 32 bits, which here leaves only its low 16."""
     y = _other(x)
-    return plain(
-        Op.MUL, [x, y], Format(_I16, (x.format.scale * y.format.scale / 700_000,)), options=schema.MulOptionsT()
-    )
+    stored = Format(_I16, (x.format.scale * y.format.scale / 40_000,))
+    wrapped = plain(Op.MUL, [x, y], stored, options=schema.MulOptionsT())
+    return plain(Op.MINIMUM, [wrapped, x], x.format)
 
 
 def _division(x: Tensor) -> Results:
     a = _cast(x, np.int32)
     divisors = _integers(x, [3, -7, 100, 1, -1, 255, 12, -30, 2])
     return plain(Op.DIV, [a, divisors], INDEX, options=schema.DivOptionsT())
+
+
+def _quantised_division(x: Tensor) -> Tensor:
+    """No divisor is zero, and the scales are such that the reference's shifts are defined."""
+    stored = spanning(x.format.element, -4, 4)
+    divisors = x.graph.random.uniform(0.3, 4, (5, 9)) * x.graph.random.choice((-1, 1), (5, 9))
+    result = Format(x.format.element, (x.format.scale / stored.scale / 150,), stored.zero_point)
+    return plain(Op.DIV, [x, x.graph.constant("divisors", divisors, stored)], result, options=schema.DivOptionsT())
+
+
+def _huge_squashes(x: Tensor) -> Results:
+    """At these scales the reference's arithmetic wraps on i16, and has no room for a curve on i8."""
+    wide = x.format.element == _I16
+    huge = plain(Op.MAXIMUM, [x, x], Format(x.format.element, (16.9 if wide else 4840,), x.format.zero_point))
+    return [add(x, squash) for squash in (_squashed(Op.TANH, huge, tanh(x)), _squashed(Op.LOGISTIC, huge, logistic(x)))]
+
+
+def _squashed(code: int, x: Tensor, like: Tensor) -> Tensor:
+    result = x.graph.tensor("value", like.shape, like.format, like.samples)
+    x.graph.operator(code, [x], [result])
+    return result
 
 
 def _casts(x: Tensor) -> Results:
@@ -206,6 +228,9 @@ def _arithmetic() -> Iterator[Case]:
     yield from _cases("i32_with_scales", _i32_with_scales, {_I16: litert})
     yield from _cases("i32_quantize", _i32_quantize, _MICRO)
     yield from _cases("u85_division", _division, {_I16: tflite_micro})
+    yield from _cases("div", _quantised_division, {_I8: tflite_micro, _U8: litert})
+    yield from _cases("huge_squashes", _huge_squashes, _MICRO)
+    yield from _cases("overflowing_product", _overflowing_product, {_I16: tflite_micro})
     yield from _cases("casts", _casts, _LITERT | {_U8: litert}, (7, 11))
     yield from _cases("narrowing_casts", _narrowing_casts, {_I16: litert}, (7, 11))
     yield from _cases("layer_norm", _layer_norm, _MICRO, (1, 11, 24))

@@ -26,10 +26,10 @@ inline void replace_operator(node_ref old, std::span<value const> results, build
   ensure(std::cmp_equal(results.size(), old.result_count()), "a rule must replace each result");
   for (int result = 0; value const replacement : results) {
     ensure(same_storage(b.type(replacement), old.result_type(result)), "a rule must keep the types of results");
-    // In the main graph the runtime may have to see the result, and knows it by its tensor.
+    // In the main graph, the runtime knows a result by its tensor, and source operators by its quantisation.
     if (b.id() == graph_id::main && replacement.node > old.id() && !b.producer(replacement).is<constant>() &&
         b.graph()[replacement].source_tensor < 0)
-      b.graph().set_source_tensor(replacement, b.graph()[old.result(result)].source_tensor);
+      b.graph().describe_as(replacement, old.result(result));
     ++result;
   }
   b.graph().replace_results(old.id(), results);

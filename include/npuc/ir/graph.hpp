@@ -112,6 +112,8 @@ public:
 
   void set_origin(node_id id, int origin) { (*store_)[vertex(id)].origin = origin; }
   void set_source_tensor(value of, int tensor) { (*store_)[vertex(of.node)].results[of.result].source_tensor = tensor; }
+  /// Gives a value the quantisation and the source tensor of one that stores the same.
+  void describe_as(value of, value original) { (*store_)[vertex(of.node)].results[of.result] = (*this)[original]; }
 
   /// One more than the largest id, for tables indexed by id.
   [[nodiscard]] std::size_t size() const { return boost::num_vertices(*store_); }

@@ -156,7 +156,8 @@ struct table {
   }
 };
 
-/// Sigmoid or tanh, from i16 to i16. They stay whole so that a target may use a unit of its own.
+/// Sigmoid or tanh, to i16 from i16 or from an i32 that needs no scale. They stay whole so that a target may use a unit
+/// of its own.
 struct squash : detail::unary_ports {
   static constexpr std::string_view name = "nn.squash";
   curve function = curve::sigmoid;
@@ -165,8 +166,11 @@ struct squash : detail::unary_ports {
 
   static void verify(op_ref<squash> const& op) {
     expect_valid(op, {}, op->scale);
-    op.expect(op.type(input).element == element_type::i16 && same_storage(op.type(input), op.result_type()),
-              "input and result must be i16, of one shape");
+    element_type const from = op.type(input).element;
+    op.expect(from == element_type::i16 || (from == element_type::i32 && op->scale.is_one()),
+              "the input must be i16, or i32 with no scale");
+    op.expect(same_storage(op.type(input).with(element_type::i16), op.result_type()),
+              "the result must be i16, of the input's shape");
   }
   static integers evaluate(op_ref<squash> const& op, frame& in) {
     return detail::map_elements(in[input],

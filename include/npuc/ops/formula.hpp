@@ -58,6 +58,16 @@ public:
   }
   [[nodiscard]] value interpolate(value x, integers const& points) const { return look_up(*b_, x, i16, points); }
 
+  /// The low 32 bits of the product of an i16 and a positive factor, by halves so that no step overflows.
+  [[nodiscard]] value wrapping_product(value narrow, std::int32_t factor) const {
+    formula const& f = *this;
+    value const x = convert(narrow);
+    value const low = mul(x, f(factor & 0xFFFF));
+    value const carry = add_and_shift(low, f(-(1 << 15)), 16);
+    value const high = low_bits(add(mul(x, f(factor >> 16)), carry), 16);
+    return add(mul(high, f(1 << 16)), sub(low, mul(carry, f(1 << 16))));
+  }
+
   /// Every bit inverted, which reverses the order of a type's values.
   [[nodiscard]] value complement(value x) const {
     element_type const type = b_->type(x).element;

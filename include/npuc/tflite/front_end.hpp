@@ -12,6 +12,7 @@
 #include <npuc/tflite/ops/concatenation.hpp>
 #include <npuc/tflite/ops/convolution.hpp>
 #include <npuc/tflite/ops/curves.hpp>
+#include <npuc/tflite/ops/div.hpp>
 #include <npuc/tflite/ops/fully_connected.hpp>
 #include <npuc/tflite/ops/gather.hpp>
 #include <npuc/tflite/ops/logic.hpp>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <npuc/framework/rule.hpp>
+#include <npuc/ops/view.hpp>
 #include <npuc/targets/ethosu/ops/kernel.hpp>
 
 #include <algorithm>
@@ -17,10 +18,6 @@ inline value interpolating_table(builder& b, integers const& points) {
   return b.constant({element_type::i16, {512, 2}}, pairs);
 }
 
-inline value add_activation(builder& b, kernel_op const& copy, value input, value table, tensor_type const& result) {
-  return b.add(copy, {input, {}, {}, {}, {}, table}, result);
-}
-
 struct lower_table {
   static constexpr std::string_view name = "lower-table";
   using root = nn::table;
@@ -29,7 +26,7 @@ struct lower_table {
   static bool match(op_ref<root> const& op) {
     element_type const from = op.type(root::input).element;
     element_type const to = op.result_type().element;
-    if (from != element_type::i16) return size_bytes(to) == 1 || (from == element_type::i8 && to == element_type::i32);
+    if (from != element_type::i16) return size_bytes(to) == 1 || to == element_type::i32;
     if (!root::interpolates(op)) return false;
     integers const points = constant_values(op, root::entries);
     auto const is_too_steep = [](std::int64_t a, std::int64_t b) {
@@ -42,19 +39,20 @@ struct lower_table {
     element_type const from = op.type(root::input).element;
     element_type const to = op.result_type().element;
     kernel_op copy{.function = activation::table};
-    // An 8-bit table is indexed by the result's type.
-    if (size_bytes(to) == 1) copy.output.zero = static_cast<std::int32_t>(lowest(to) - lowest(from));
+    // A table from 8 bits is indexed by the result's type, or by i8 if that is wider.
+    if (size_bytes(from) == 1)
+      copy.output.zero = static_cast<std::int32_t>(lowest(size_bytes(to) == 1 ? to : element_type::i8) - lowest(from));
     if (copy.output.zero < 0) std::swap(copy.a.zero, copy.output.zero = -copy.output.zero);
     value const table =
         from == element_type::i16 ? interpolating_table(b, constant_values(op, root::entries)) : op[root::entries];
-    return add_activation(b, copy, op[root::input], table, op.result_type());
+    return b.add(copy, {op[root::input], {}, {}, {}, {}, table}, op.result_type());
   }
 };
 
 struct lower_squash {
   static constexpr std::string_view name = "lower-squash";
   using root = nn::squash;
-  using emits = list<kernel_op>;
+  using emits = list<kernel_op, nn::view>;
 
   /// Whether it needs a table.
   static std::optional<bool> match(op_ref<root> const& /*op*/, rule_site const& site) {
@@ -62,18 +60,22 @@ struct lower_squash {
   }
 
   static value rewrite(op_ref<root> const& op, bool needs_table, builder& b) {
-    kernel_op const copy{.scale = op->scale,
+    bool const is_wide = op.type(root::input).element == element_type::i32;  // which only the elementwise unit takes
+    kernel_op const made{.code = is_wide ? opcode::add : opcode::sum_pool,
+                         .scale = op->scale,
                          .function = op->function == nn::curve::tanh ? activation::tanh : activation::sigmoid};
-    return add_activation(b, copy, op[root::input], needs_table ? interpolating_table(b, points_for(*op)) : value{},
-                          op.result_type());
+    value const zero = is_wide ? nn::splat(b, op.type(root::input), 0) : value{};
+    value const table = needs_table ? interpolating_table(b, points_for(*op, is_wide)) : value{};
+    return b.add(made, {op[root::input], zero, {}, {}, {}, table}, op.result_type());
   }
 
 private:
   /// One table serves both functions, and so is loaded once. Only a sigmoid that can reach the very ends needs them
   /// one lower, to stay within 1..32767.
-  static integers points_for(nn::squash const& op) {
+  static integers points_for(nn::squash const& op, bool is_wide) {
     constexpr std::int64_t last_stretch = 254 << 9;
-    bool const reaches_ends = op.function == nn::curve::sigmoid && nn::scale(32768, op.scale) >= last_stretch;
+    bool const reaches_ends =
+        op.function == nn::curve::sigmoid && (is_wide || nn::scale(32768, op.scale) >= last_stretch);
     integers points;
     points.reserve(nn::interpolation_points);
     for (int k = -256; k <= 256; ++k) {

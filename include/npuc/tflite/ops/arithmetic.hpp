@@ -1,5 +1,5 @@
-// ADD, SUB, MUL, DIV, SQUARED_DIFFERENCE, MINIMUM, MAXIMUM and NEG.
-// On i32 the reference kernels leave overflow and division by zero undefined, and so does the NPU.
+// ADD, SUB, MUL, SQUARED_DIFFERENCE, MINIMUM, MAXIMUM and NEG.
+// On i32 the reference kernels leave overflow undefined, and so does the NPU.
 #pragma once
 
 #include <npuc/tflite/ops/elements.hpp>
@@ -71,23 +71,6 @@ template <nn::arithmetic Kind> struct arithmetic : two_inputs {
 using add = arithmetic<nn::arithmetic::add>;
 using sub = arithmetic<nn::arithmetic::sub>;
 using mul = arithmetic<nn::arithmetic::mul>;
-
-struct div : two_inputs {
-  static constexpr std::string_view name = "tfl.div", builtin = "DIV";
-  fused_function fused = fused_function::none;
-  NPUC_ATTRIBUTES(fused)
-
-  static div read(tflite::table options) { return {{}, read_fused(options, 0)}; }
-
-  using constraints =
-      list<has_type<lhs, i32>, has_type_of<rhs, lhs>, has_type_of<the_result, lhs>, inputs_broadcast, fuses_a_clamp>;
-  using emits = list<nn::binary, nn::view>;
-
-  static value legalize(op_ref<div> const& op, builder& b) {
-    return b.add(nn::binary{.kind = nn::arithmetic::div, .output = integer_clamp(op->fused)}, spread_operands(op, b),
-                 plain_result(op));
-  }
-};
 
 struct squared_difference : two_inputs {
   static constexpr std::string_view name = "tfl.squared_difference", builtin = "SQUARED_DIFFERENCE";

@@ -90,6 +90,12 @@ template <port const& Port> struct result_has_shape_of {
   }
 };
 
+/// The `cpu_caveat` of an operator whose 16-bit kernel in tflite-micro reads any bias as i64.
+inline std::optional<std::string> misread_bias(node_ref op, port const& input, port const& bias) {
+  if (op.type(input).element != i16 || !op[bias] || op.type(bias).element != i32) return std::nullopt;
+  return "tflite-micro takes an i32 bias on i16 data, and returns nonsense; convert the model with i64 biases";
+}
+
 struct one_input {
   static constexpr port input{0, "input"};
   static constexpr std::array ports{input};

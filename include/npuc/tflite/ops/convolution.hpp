@@ -88,6 +88,8 @@ struct depthwise_conv_2d : weighted_ports {
   using constraints = list<convolution_constraints<weighted_ports>, slides_forward>;
   using emits = list<nn::depthwise>;
 
+  static std::optional<std::string> cpu_caveat(node_ref op) { return misread_bias(op, input, bias); }
+
   static value legalize(op_ref<depthwise_conv_2d> const& op, builder& b) {
     product of = product_of(op, op->fused, false);
     // The reference has no sound kernel for an i32 bias on i16, so that computes as its twin with an i64 bias does.

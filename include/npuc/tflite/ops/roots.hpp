@@ -64,8 +64,8 @@ private:
     value const root = f.interpolate(f.convert(f.shift_left(positive, f.add(k, k)), i16), points);
     double const factor = std::sqrt(32768 * op.type(input).scale()) / (32767 * op.result_type().scale());
     nn::multiplier const to_result = nn::multiplier_for(std::min(std::ldexp(factor, fraction_bits), largest_factor));
-    return f.apply({nn::arithmetic::shift_right}, f.apply(nn::rescale{.scale = to_result}, root),
-                   f.add(k, f(fraction_bits)), i16);
+    value const fine = f.shift_right(f.apply(nn::rescale{.scale = to_result}, root), k);
+    return f.add_and_shift(fine, f(-(1 << (fraction_bits - 1))), fraction_bits, i16);  // the reference rounds down
   }
 };
 

@@ -18,20 +18,18 @@ template <nn::curve Function> struct squash : real_function<squash<Function>> {
   }
 
   struct has_small_scale {
-    static std::string text() { return "the input's scale must be below 2 for i16, and below 8 for i8"; }
+    static std::string text() { return "the input's scale must be below 2^17"; }
     static finding holds(node_ref op) {
-      tensor_type const type = op.type(input);
-      return require(type.element == u8 || type.scale() < (type.element == i16 ? 2 : 8), "it is {:g}", type.scale());
+      return require(op.type(input).scale() < 1 << 17, "it is {:g}", op.type(input).scale());
     }
   };
 
   using constraints = list<maps_activations<i8, u8, i16>, has_small_scale>;
-  using emits = list<nn::table, nn::squash>;
+  using emits = list<nn::table, nn::squash, scaled_ops>;
 
   static value legalize(op_ref<squash> const& op, builder& b) {
     tensor_type const from = op.type(input);
-    if (from.element == i16)
-      return b.add(nn::squash{{}, Function, scale_of_i16(from.scale())}, {op[input]}, plain_result(op));
+    if (from.element == i16) return of_i16(op, b);
     if (from.element == u8)
       return tabulate_real(op, b, [](float x) { return is_tanh ? of(x) : 1 / (1 + std::exp(-x)); });
     return nn::tabulate(b, op[input], i8,
@@ -39,6 +37,13 @@ template <nn::curve Function> struct squash : real_function<squash<Function>> {
   }
 
 private:
+  /// With a large scale, the reference's product of input and multiplier wraps in 32 bits.
+  static value of_i16(node_ref op, builder& b) {
+    nn::multiplier const scale = scale_of_i16(op.type(input).scale());
+    if (scale.value <= 1 << 16) return b.add(nn::squash{{}, Function, scale}, {op[input]}, plain_result(op));
+    return b.add(nn::squash{{}, Function}, {nn::formula(b).wrapping_product(op[input], scale.value)}, plain_result(op));
+  }
+
   static nn::multiplier scale_of_i16(double scale) {
     std::optional<int> const exponent = power_of_two(scale);
     if (exponent == -12 || (is_tanh && exponent == -11)) return nn::squash_scale_for_power(*exponent);

@@ -43,6 +43,8 @@ struct transpose_conv : transpose_conv_ports {
   using constraints = list<convolution_constraints<transpose_conv_ports>, slides_forward, has_matching_shapes>;
   using emits = list<nn::conv, nn::view, nn::concat>;
 
+  static std::optional<std::string> cpu_caveat(node_ref op) { return misread_bias(op, input, bias); }
+
   static value legalize(op_ref<transpose_conv> const& op, builder& b) {
     product const of = product_of<transpose_conv_ports>(op, op->fused, op->narrow_bias);
     shape const to = of.result.shape;
