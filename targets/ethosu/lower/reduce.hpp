@@ -42,7 +42,7 @@ struct reduce_min_by_max {
 struct lower_reduce {
   static constexpr std::string_view name = "lower-reduce";
   using root = nn::reduce;
-  using emits = list<kernel_op, nn::reduce, nn::sum, nn::rescale, nn::view>;
+  using emits = list<kernel_op, nn::reduce, nn::sum, nn::rescale, nn::view, nn::concat>;
 
   /// The axes of the first stage: the last run of reduced ones that one window can span.
   struct stage {
@@ -110,7 +110,12 @@ private:
     if (from.depth() == 1 && from.shape[1] >= shortest_folded_row && from.count() >= least_folded_count)
       rows = fold_rows(b, op, rows);
     value const image = detail::as_image(b, rows);
-    return add_pool(b, op, image, {result, with_axis(b.type(image).shape, 2, 1)});
+    std::vector<value> parts;
+    for (int first = 0, depth = b.type(image).depth(); first < depth; first += largest_extent) {
+      value const part = nn::slice(b, image, 3, first, std::min(largest_extent, depth - first));
+      parts.push_back(add_pool(b, op, part, {result, with_axis(b.type(part).shape, 2, 1)}));
+    }
+    return nn::join(b, parts, 3);
   }
 
   /// A pool of depth 1 takes a cycle for each element. So first take the extremes of [A, N, 1] over pieces of a row
