@@ -1,6 +1,7 @@
 """Elementwise operators and reductions. The reference is tflite-micro, or LiteRT where that has no sound kernel."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -304,9 +305,7 @@ def _indices(x: Tensor, element: Any = np.int32) -> list[Tensor]:
 
 def _gathered(x: Tensor, element: Any) -> Results:
     """Each ARG_MAX gives indices that lie within its axis."""
-    along_depth, along_first, _ = _indices(x, element)
-    for indices in (along_depth, along_first):
-        indices.samples = [np.zeros(indices.shape, element)]
+    along_depth, along_first, _ = (replace(at, samples=[np.zeros(at.shape, element)]) for at in _indices(x, element))
     return [gather(x, along_depth, 2, 1), gather(x, along_first, 0), gather(x, along_depth, 2, 2)]
 
 
