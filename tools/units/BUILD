@@ -16,6 +16,7 @@ cc_library(
     srcs = [
         "ethosu.cpp",
         "front_end.cpp",
+        "operators.cpp",
         "passes.cpp",
         "schedule.cpp",
         "toolchain.cpp",

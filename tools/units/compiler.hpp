@@ -11,6 +11,7 @@ namespace npuc {
 #define NPUC_UNIT extern template
 #include "tools/units/ethosu.inc"
 #include "tools/units/front_end.inc"
+#include "tools/units/operators.inc"
 #include "tools/units/passes.inc"
 #include "tools/units/schedule.inc"
 #include "tools/units/u55.inc"

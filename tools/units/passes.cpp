@@ -2,6 +2,7 @@
 #include <npuc/passes/memory/reuse_inputs.hpp>
 #include <npuc/passes/memory/widen_fills.hpp>
 #include <npuc/passes/place/fold.hpp>
+#include <npuc/passes/place/keep_variables.hpp>
 #include <npuc/passes/place/place.hpp>
 #include <npuc/passes/place/simplify.hpp>
 #include <npuc/passes/policies.hpp>

@@ -3,6 +3,7 @@ NPUC_UNIT void add_rules<stacked_gates::rules>(rule_set&);
 NPUC_UNIT void add_rules<unroll_at_emit::rules>(rule_set&);
 NPUC_UNIT pass_info describe_pass<fold_constants>();
 NPUC_UNIT pass_info describe_pass<simplify>();
+NPUC_UNIT pass_info describe_pass<keep_variables>();
 NPUC_UNIT pass_info describe_pass<place>();
 NPUC_UNIT pass_info describe_pass<legalize>();
 NPUC_UNIT pass_info describe_pass<optimize>();

@@ -68,6 +68,11 @@ struct bind_pass<Pass, Target> {
   using type = typename Pass::template for_target<Target>;
 };
 
+template <class Target> struct bound_to {
+  template <class Pass> using fn = typename bind_pass<Pass, Target>::type;
+};
+template <class Target> using passes_of = mp::mp_transform_q<bound_to<Target>, flatten<typename Target::passes>>;
+
 template <class T> using is_mistake = mp::mp_not<std::is_same<T, ok>>;
 template <class... Verdicts>
 using first_mistake = mp::mp_front<mp::mp_push_back<mp::mp_filter<is_mistake, list<Verdicts...>>, ok>>;
@@ -84,12 +89,11 @@ template <class... Members>
 auto check_anchors(list<Members...>)
     -> std::type_identity<first_mistake<unless<!is_missing_anchor<Members>, Members>...>>;
 
-template <class Target, class... Ops, class... Rules, class... Passes>
+template <class... Ops, class... Rules, class... Passes>
 auto check_members(list<Ops...>, list<Rules...>, list<Passes...>) -> std::type_identity<
     first_mistake<unless<source_op_declaration<Ops>, operator_lacks_a_name_ports_constraints_emits_or_legalize<Ops>>...,
                   unless<rule_declaration<Rules>, rule_lacks_a_name_root_emits_or_rewrite<Rules>>...,
-                  unless<pass_declaration<typename bind_pass<Passes, Target>::type>,
-                         pass_lacks_a_name_a_contract_or_run<Passes>>...>>;
+                  unless<pass_declaration<Passes>, pass_lacks_a_name_a_contract_or_run<Passes>>...>>;
 
 template <class Op, class... Constraints>
 auto check_constraints(list<Constraints...>) -> std::type_identity<first_mistake<
@@ -124,9 +128,8 @@ template <class Held, class Pass, class... Later> struct check_order<Held, list<
 
 template <class Rule> using root_of = typename Rule::root;
 
-template <class Target> struct lowering_check {
-  using lowerable = flatten<list<nn::structural_ops, typename Target::native_ops,
-                                 mp::mp_transform<root_of, flatten<typename Target::rules>>>>;
+template <class Native, class Lowerings, class Support> struct lowering_check {
+  using lowerable = flatten<list<nn::structural_ops, Native, mp::mp_transform<root_of, flatten<Lowerings>>>>;
   template <class Op> static constexpr bool lowers = mp::mp_contains<lowerable, Op>::value;
 
   template <class Rule> struct emitted_by {
@@ -139,35 +142,39 @@ template <class Target> struct lowering_check {
 
   template <class Rules>
   using type =
-      mp::mp_apply<first_mistake, mp::mp_append<mp::mp_transform<of_support, flatten<typename Target::support>>,
-                                                mp::mp_transform<of_rule, Rules>>>;
+      mp::mp_apply<first_mistake,
+                   mp::mp_append<mp::mp_transform<of_support, flatten<Support>>, mp::mp_transform<of_rule, Rules>>>;
 };
 
 template <class Verdict> inline constexpr bool passes = std::is_same_v<typename Verdict::type, ok>;
 
-/// Each check may rely on those before it.
+/// Each check may rely on those before it. Variants that share their lists are checked once.
+template <class SourceOps, class Native, class Support, class Lowerings, class OtherRules, class Order>
+auto check_lists() {
+  using ops = flatten<SourceOps>;
+  using rules = flatten<list<OtherRules, Lowerings>>;
+  using anchors = decltype(check_anchors(flatten<list<rules, Order>>{}));
+  using members = decltype(check_members(ops{}, rules{}, Order{}));
+  if constexpr (!passes<anchors>)
+    return anchors{};
+  else if constexpr (!passes<members>)
+    return members{};
+  else
+    return std::type_identity<
+        first_mistake<typename decltype(check_names(flatten<list<ops, Native, nn::core_ops>>{}))::type,
+                      typename decltype(check_support(ops{}, flatten<Support>{}))::type,
+                      typename decltype(check_properties(flatten<mp::mp_transform<properties_of, Order>>{}))::type,
+                      typename check_order<list<>, Order>::type,
+                      typename lowering_check<Native, Lowerings, Support>::template type<flatten<list<ops, rules>>>>>{};
+}
+
 template <class SourceOps, class Target> auto check_target() {
   using traits = decltype(check_traits<Target>(trait::all{}));
-  if constexpr (!passes<traits>) {
+  if constexpr (!passes<traits>)
     return traits{};
-  } else {
-    using ops = flatten<SourceOps>;
-    using rules = flatten<list<optimisations_of<Target>, typename Target::rules, typename Target::fusions>>;
-    using order = flatten<typename Target::passes>;
-    using anchors = decltype(check_anchors(flatten<list<rules, order>>{}));
-    using members = decltype(check_members<Target>(ops{}, rules{}, order{}));
-    if constexpr (!passes<anchors>)
-      return anchors{};
-    else if constexpr (!passes<members>)
-      return members{};
-    else
-      return std::type_identity<first_mistake<
-          typename decltype(check_names(flatten<list<ops, typename Target::native_ops, nn::core_ops>>{}))::type,
-          typename decltype(check_support(ops{}, flatten<typename Target::support>{}))::type,
-          typename decltype(check_properties(flatten<mp::mp_transform<properties_of, order>>{}))::type,
-          typename check_order<list<>, order>::type,
-          typename lowering_check<Target>::template type<flatten<list<ops, rules>>>>>{};
-  }
+  else
+    return check_lists<SourceOps, typename Target::native_ops, typename Target::support, typename Target::rules,
+                       list<optimisations_of<Target>, typename Target::fusions>, passes_of<Target>>();
 }
 
 template <class SourceOps, class... Targets>

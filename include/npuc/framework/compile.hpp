@@ -54,12 +54,8 @@ target_tables flatten_to_tables() {
   return tables;
 }
 
-template <class Target> struct bound_to {
-  template <class Pass> using fn = typename bind_pass<Pass, Target>::type;
-};
-
 template <class FrontEnd, class Target> target_description describe_target() {
-  using passes = mp::mp_transform_q<bound_to<Target>, flatten<typename Target::passes>>;
+  using passes = passes_of<Target>;
   return {
       Target::config.name, Target::runtime_operator, &Target::config,
       [] { return Target::default_system(Target::config); },

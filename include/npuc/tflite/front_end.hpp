@@ -40,8 +40,7 @@
 namespace npuc::tfl {
 
 // clang-format off
-using operators = list<
-    // Weights and windows
+using weighted_operators = list<
     average_pool_2d,
     batch_matmul,
     conv_2d,
@@ -50,9 +49,9 @@ using operators = list<
     max_pool_2d,
     resize_bilinear,
     resize_nearest_neighbor,
-    transpose_conv,
+    transpose_conv>;
 
-    // Elements
+using element_operators = list<
     add, sub, mul, div, squared_difference, minimum, maximum, neg,
     relu, relu6, relu_0_to_1, relu_n1_to_1, leaky_relu, prelu, abs,
     logistic, tanh, softmax, exp, log, elu, gelu, hard_swish, sqrt, rsqrt,
@@ -61,9 +60,9 @@ using operators = list<
     comparisons, logical_and, logical_or, logical_not, select_op, select_v2,
 
     // Reductions
-    mean, sum, reduce_max, reduce_min, reduce_all, reduce_any, arg_max, arg_min,
+    mean, sum, reduce_max, reduce_min, reduce_all, reduce_any, arg_max, arg_min>;
 
-    // Rearrangement
+using rearranging_operators = list<
     batch_to_space_nd,
     broadcast_to,
     concatenation,
@@ -89,13 +88,15 @@ using operators = list<
     strided_slice,
     tile,
     transpose_op,
-    unpack_op,
+    unpack_op>;
 
-    // Recurrence
+using recurrent_operators = list<
     lstm,
     sequence_lstm,
     svdf>;
 // clang-format on
+
+using operators = list<weighted_operators, element_operators, rearranging_operators, recurrent_operators>;
 
 /// Rules on several source operators at once, which apply before placement.
 using simplifications = list<tabulate_floats>;

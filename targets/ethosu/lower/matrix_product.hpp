@@ -98,8 +98,8 @@ private:
 
   /// The value of this 8-bit type that has these bits.
   static std::int64_t as_stored(element_type type, std::uint64_t bits) {
-    auto const byte = static_cast<std::uint8_t>(bits);
-    return load(type, &byte);
+    return is_signed(type) ? std::int64_t{static_cast<std::int8_t>(bits)}
+                           : std::int64_t{static_cast<std::uint8_t>(bits)};
   }
 
   /// [N, K] to [N, terms, K].
