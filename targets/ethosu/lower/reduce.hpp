@@ -31,7 +31,8 @@ struct reduce_min_by_max {
   using emits = list<nn::reduce, nn::binary, nn::view>;
 
   static bool match(op_ref<root> const& op, rule_site const& site) {
-    return op->kind == nn::reduction::min && !site.context.config<npu_config>().can.has_all_pools;
+    return op->kind == nn::reduction::min && size_bytes(op.result_type().element) <= 2 &&
+           !site.context.config<npu_config>().can.has_all_pools;
   }
   static value rewrite(op_ref<root> const& op, builder& b) {
     nn::formula const f(b);

@@ -7,6 +7,7 @@
 #include <npuc/passes/legalize/expand_resize.hpp>
 #include <npuc/passes/legalize/expand_softmax.hpp>
 #include <npuc/passes/legalize/fit_windows.hpp>
+#include <npuc/passes/legalize/reduce_by_halves.hpp>
 #include <npuc/passes/optimize/absorb_padding.hpp>
 #include <npuc/passes/optimize/compose_views.hpp>
 #include <npuc/passes/optimize/merge_slices.hpp>
@@ -55,6 +56,7 @@ using lowerings = list<
     expand_softmax,
     reduce_min_by_max,
     lower_reduce,
+    reduce_by_halves,
     lower_arg_max,
     expand_arg_max,
     lower_prelu,

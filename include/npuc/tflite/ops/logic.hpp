@@ -12,9 +12,16 @@ inline value test_for_zero(builder& b, value codes, bool wanted) {
   return nn::tabulate(b, codes, boolean, [&](std::int64_t x) { return (x == 0) == wanted ? 1 : 0; });
 }
 
-/// The reference compares 8-bit values as real numbers in units of 1/256, and all others as they are stored.
-inline std::array<nn::operand_scaling, 2> compared_as(tensor_type const& first, tensor_type const& second) {
-  if (first.element != i8 && first.element != u8) return {};
+constexpr bool is_equality(relation asked) { return asked == relation::equal || asked == relation::not_equal; }
+
+/// Whether the reference compares real numbers, in units of 1/256, and not the stored values.
+inline bool compares_reals(tensor_type const& first, relation asked) {
+  return first.element == i8 || first.element == u8 || (first.element == i16 && first.quant && is_equality(asked));
+}
+
+inline std::array<nn::operand_scaling, 2> compared_as(tensor_type const& first, tensor_type const& second,
+                                                      relation asked) {
+  if (!compares_reals(first, asked)) return {};
   constexpr int lift = 8;
   if (first.scale() == second.scale() && std::ldexp(first.scale(), lift) >= 1)  // then no two values round alike
     return {{{first.zero_point()}, {second.zero_point()}}};
@@ -25,23 +32,23 @@ inline std::array<nn::operand_scaling, 2> compared_as(tensor_type const& first, 
 inline value compare(node_ref op, builder& b, relation asked) {
   value first = op[two_inputs::lhs], second = op[two_inputs::rhs];
   if (asked == relation::less || asked == relation::less_equal) std::swap(first, second);
-  auto const sides = compared_as(op.type(first), op.type(second));
+  auto const sides = compared_as(op.type(first), op.type(second), asked);
   auto const difference = [&](nn::output_range output, element_type type) {
     return spread(op, b,
                   nn::formula(b).apply({nn::arithmetic::sub, sides[0], sides[1], {}, output}, first, second, type));
   };
-  if (asked == relation::equal || asked == relation::not_equal)
-    return test_for_zero(b, difference({}, i8), asked == relation::equal);
+  if (is_equality(asked)) return test_for_zero(b, difference({}, i8), asked == relation::equal);
   return difference({asked == relation::greater || asked == relation::less ? 0 : 1, 0, 1}, boolean);
 }
 
-template <port const& Port> struct is_comparable {
+template <port const& Port, relation Asked> struct is_comparable {
   static std::string text() {
-    return fmt::format("if the {} is i8 or u8, it must have one positive scale below 1", Port.name);
+    return fmt::format("if the {} is i8 or u8{}, it must have one positive scale below 1", Port.name,
+                       is_equality(Asked) ? ", or i16 with a scale" : "");
   }
   static finding holds(node_ref op) {
     tensor_type const type = op.type(Port);
-    if (type.element != i8 && type.element != u8) return {};
+    if (!compares_reals(op.type(two_inputs::lhs), Asked)) return {};
     finding const usable = has_usable_quantisation(type);
     return usable.holds ? require(type.scale() < 1, "it is {:g}", type.scale()) : usable;
   }
@@ -53,8 +60,8 @@ template <relation Asked> struct comparison : two_inputs {
   static constexpr std::string_view builtin =
       std::array{"EQUAL", "NOT_EQUAL", "GREATER", "GREATER_EQUAL", "LESS", "LESS_EQUAL"}[index_of(Asked)];
 
-  using constraints = list<has_type<lhs, i8, u8, i16, i32, boolean>, has_type_of<rhs, lhs>, is_comparable<lhs>,
-                           is_comparable<rhs>, has_type<the_result, boolean>, inputs_broadcast>;
+  using constraints = list<has_type<lhs, i8, u8, i16, i32, boolean>, has_type_of<rhs, lhs>, is_comparable<lhs, Asked>,
+                           is_comparable<rhs, Asked>, has_type<the_result, boolean>, inputs_broadcast>;
   using emits = list<nn::binary, nn::table, nn::view>;
 
   static value legalize(node_ref op, builder& b) { return compare(op, b, Asked); }
