@@ -117,7 +117,7 @@ inline std::string describe_peak(compilation const& job) {
 
 /// Refuses a program that is past the limit of its SRAM, or of any arena.
 inline void check_limits(compilation const& job) {
-  std::int64_t const needed = job.program.sram_bytes();
+  std::int64_t const needed = job.program.sram_bytes() + job.program.cpu_state_bytes;
   if (std::int64_t const limit = job.context.system.sram_limit_bytes.value_or(INT64_MAX); needed > limit)
     throw sram_shortage(
         needed, fmt::format("the model needs at least {} bytes of SRAM, but the limit is {}; its peak holds {}; "

@@ -325,7 +325,10 @@ struct bufferize : pass_defaults {
         for (int slot = 0; access const& output : seen.outputs) walk.require_result(slot++, {output, {}});
         walk.run(seen.inputs);
         job.plan.calls.push_back({op, {first, out.next_task()}});
-      } else if (!op.is<constant>() && !op.is<nn::state_read>()) {
+      } else if (op.is<nn::state_read>()) {
+        if (!job.context.system.has_cache() && !main.uses(op.result()).empty())
+          job.program.cpu_state_bytes += op.result_type().size_bytes();
+      } else if (!op.is<constant>()) {
         out.add(std::move(seen));
         job.plan.calls.push_back({op, {first, out.next_task()}});
       }

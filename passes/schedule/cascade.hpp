@@ -95,7 +95,8 @@ public:
   template <class Accepts> [[nodiscard]] std::optional<buffer_overlap> overlap(Accepts&& accepts) const {
     cascade_member const& last = members_.front();
     int const output = plan_.tasks[last.tasks.end - 1].outputs[0].buffer;
-    if (lives_[output].first != last.tasks.first || !lives_[output].exact || !accepts(output)) return std::nullopt;
+    bool const is_new = lives_[output].first == last.tasks.first && !plan_.buffers[output].is_input;
+    if (!is_new || !lives_[output].exact || !accepts(output)) return std::nullopt;
     image const* best = nullptr;
     for (image const& of : images_) {
       buffer const& b = plan_.buffers[of.buffer];

@@ -31,7 +31,9 @@ class schedule_search {
 public:
   schedule_search(compilation& job, schedule_costs const& target)
       : job_(job), target_(target), system_(job.context.system),
-        limit_(job.options.trace_tradeoff ? INT64_MAX : system_.sram_limit_bytes.value_or(INT64_MAX)),
+        limit_(job.options.trace_tradeoff || !system_.sram_limit_bytes
+                   ? INT64_MAX
+                   : *system_.sram_limit_bytes - job.program.cpu_state_bytes),
         partitions_(job.plan, target.units, system_, target.spill_cycles) {}
 
   prefetch_plan run() && {

@@ -18,7 +18,10 @@ std::vector<options> setups_for(std::string const& name) {
   dice roll(seed.checksum());
   std::vector<options> setups;
   auto const add_family = [&](auto const& rows) {
-    if (std::getenv("NPUC_EVERY_VARIANT") == nullptr && !name.starts_with("mixed_"))
+    if (name.find("any_setup") != std::string::npos)
+      for (ethosu::npu_config const& npu : rows)
+        setups.insert(setups.end(), {setup(npu), setup(npu, "Shared_Sram", goal::size)});
+    else if (std::getenv("NPUC_EVERY_VARIANT") == nullptr && !name.starts_with("mixed_"))
       setups.push_back(any_setup(roll.among(rows), roll));
     else
       for (ethosu::npu_config const& npu : rows) setups.push_back(any_setup(npu, roll));
@@ -95,6 +98,20 @@ TEST_CASE("an inexact operator moves to the NPU only within the tolerance, and i
   for (std::size_t turn = 0; turn < found.size(); ++turn)
     CHECK(std::ranges::equal(unpack(element_type::i16, found[turn][0]),
                              unpack(element_type::i16, original.outputs[turn][0]), is_close));
+}
+
+TEST_CASE("the limit of SRAM covers the variables of CPU operators") {
+  fixture const original("npu_lstm_bidirectional_i8");
+  options settings = setup(ethosu::u55_rows[2], "Shared_Sram", goal::size);
+  settings.ignored_operators = {"UNIDIRECTIONAL_SEQUENCE_LSTM"};
+  std::int64_t needed_bytes = value_or_refuse(compile<toolchain>(original.data, settings)).program.arena_bytes;
+  for (tflite::tensor const& tensor : original.file.subgraphs[0].tensors)
+    if (tensor.is_variable) needed_bytes += tensor.size_bytes;
+
+  settings.system->sram_limit_bytes = needed_bytes;
+  CHECK(compile<toolchain>(original.data, settings));
+  settings.system->sram_limit_bytes = needed_bytes - 1;
+  CHECK(!compile<toolchain>(original.data, settings));
 }
 
 TEST_CASE("an operator that the runtime gets wrong does not stay on the CPU in silence") {

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from .case import Case
+from .corner_cases import corner_cases
 from .cpu_cases import cpu_cases
 from .element_cases import element_cases
 from .npu_cases import npu_cases
@@ -72,7 +73,8 @@ def replace_files(folder: Path, files: dict[str, bytes]) -> None:
 
 
 def main() -> None:
-    cases = [*npu_cases(), *window_cases(), *element_cases(), *rearrange_cases(), *cpu_cases(), *recurrent_cases()]
+    groups = npu_cases, window_cases, element_cases, rearrange_cases, cpu_cases, recurrent_cases, corner_cases
+    cases = [case for group in groups for case in group()]
     if len({case.name for case in cases}) != len(cases):
         raise AssertionError("two cases have the same name")
     replace_files(FOLDER, {name: data for case in cases for name, data in files_of(case).items()})

@@ -40,6 +40,7 @@ struct program {
   std::map<int, std::int64_t> arena_offsets;  // by source tensor; the runtime places those that are not listed
   std::int64_t arena_bytes = 0;               // covers every offset, and all that the NPU touches
   std::int64_t cache_bytes = 0;
+  std::int64_t cpu_state_bytes = 0;  // of SRAM past the arena, where the runtime keeps the CPU operators' variables
   bool has_cache = false;
   std::map<int, added_variable> added_variables;  // numbered as tensors past those of the source file
   /// The SRAM that feature maps span, and the least that any placement of them could: the most that is live at once.

@@ -65,7 +65,7 @@ private:
     job const& of = pieces[0];
     operation const& head = of.links[0];
     auto const is_linear = [&](mapped_operand const& operand) { return plan_.buffers[operand.buffer].brick == 0; };
-    if (pieces.size() != 1 || (head.y == window_axis{} && head.x == window_axis{}) ||
+    if (pieces.size() != 1 || head.code == opcode::arg_max_x || (head.y == window_axis{} && head.x == window_axis{}) ||
         !can_stripe(of, head.ofm.shape.h) || !std::ranges::all_of(of.operands, is_linear) || head.x.dilated() > 64)
       return false;
     return std::ranges::any_of(std::array{2, 4}, [&, size = head.ofm.shape](int microblock_width) {

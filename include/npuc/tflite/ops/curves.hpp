@@ -79,7 +79,7 @@ struct hard_swish : real_function<hard_swish> {
     return nn::tabulate(b, op[input], to.element, [&, zero = op.type(input).zero_point()](std::int64_t stored) {
       std::int64_t const x = (stored - zero) * (1 << lift);
       std::int64_t const gated = gate(x, to_gate) * multiply(x, to_result) / (1 << fraction_bits);
-      return nn::fixed::shift_right(gated, to_result.shift - fraction_bits) + to.zero_point();
+      return shift_right(gated, to_result.shift - fraction_bits) + to.zero_point();
     });
   }
 
@@ -93,6 +93,12 @@ private:
   }
   static std::int64_t multiply(std::int64_t x, nn::multiplier by) { return nn::scale(x, {by.value, fraction_bits}); }
 
+  /// The reference's rounding mask has 16 bits, so a longer shift gives 1 or -1, and never 0.
+  static std::int64_t shift_right(std::int64_t x, int bits) {
+    if (bits <= fraction_bits) return nn::fixed::shift_right(x, bits);
+    return x < 0 ? -1 : 1;
+  }
+
   /// From 0 at -3 to 1 at 3, in Q0.
   static std::int64_t gate(std::int64_t x, nn::multiplier by) {
     auto const doubled = [](std::int64_t y, int times) {
@@ -100,7 +106,7 @@ private:
     };
     int const left = fraction_bits - by.shift;
     std::int64_t const ramp =
-        left > 0 ? doubled(multiply(doubled(x, left - 1), by), 1) : nn::fixed::shift_right(multiply(x, by), -left);
+        left > 0 ? doubled(multiply(doubled(x, left - 1), by), 1) : shift_right(multiply(x, by), -left);
     return (ramp + (1 << fraction_bits)) >> 1;
   }
 };

@@ -25,7 +25,8 @@ struct sliding {
     std::int64_t const outputs = valid ? (size - along.dilated()) / stride + 1 : ceil_div<std::int64_t>(size, stride);
     along.pad =
         static_cast<int>(std::min<std::int64_t>(along.overhang(size, static_cast<int>(outputs)) / 2, INT32_MAX));
-    if (outputs == 1) along.stride = 1;
+    // One tap that skips part of the input keeps a stride, or it would pass for elementwise.
+    if (outputs == 1) along.stride = taps == 1 && size > 1 ? 2 : 1;
     return along;
   }
   [[nodiscard]] nn::sliding_axis y(tensor_type const& input, int taps) const {

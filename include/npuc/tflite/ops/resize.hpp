@@ -106,16 +106,16 @@ struct resize_bilinear : resize_ports {
       return require(!op->align.corners || !op->align.half_pixel, "they are");
     }
   };
-  /// The reference for u8 computes in float32. It equals the fixed-point one where neither has to round.
+  /// The reference for u8 computes in float32. It equals the fixed-point one where neither has to round. Even an axis
+  /// of one pixel counts, unless both are: its two weights need not sum to 1, which decides ties along the other.
   struct is_exact_in_float {
     static std::string text() { return "for u8, outputs must lie at multiples of 1/128 of an input pixel"; }
     static finding holds(op_ref<resize_bilinear> const& op) {
+      shape const from = op.type(input).shape;
+      if (op.type(input).element != u8 || (from[1] == 1 && from[2] == 1)) return {};
       for (int const axis : {1, 2}) {
-        int const inputs = op.type(input).shape[axis];
-        if (op.type(input).element != u8 || inputs == 1) continue;
-        auto const [above, below] = op->align.ratio(inputs, op.result_type().shape[axis]);
-        auto const [step, offset] = sampling(op, axis);
-        if (std::int64_t{step} * below != std::int64_t{unit} * above || (step | offset) % (unit / 128) != 0)
+        auto const [above, below] = op->align.ratio(from[axis], op.result_type().shape[axis]);
+        if (std::int64_t{above} * (op->align.half_pixel ? 64 : 128) % below != 0)  // the first lies at half a step
           return {false, fmt::format("they are {}/{} apart", above, below)};
       }
       return {};
