@@ -8,6 +8,7 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/npuc
 cxx_flags=(-std=c++20 -Iinclude -I. -Wall -Wextra -Wno-missing-field-initializers -Werror)
 lint_steps=(format buildifier ruff mypy tidy)
 model_flags=()
+fuzz_cases=300
 
 need_debian() {
   [ "$(dpkg-query -W -f '${db:Status-Status}\n' "$@" 2>/dev/null | grep -cx installed)" != $# ] || return 0
@@ -72,6 +73,12 @@ step_models() {
   need_python
   strict_run --help >/dev/null
   python .ci/check_models.py "${model_flags[@]}"
+}
+
+step_fuzz() {
+  need_python
+  strict_run --help >/dev/null
+  python -m tests.fuzz --cases "$fuzz_cases"
 }
 
 # The published runs were of an older Vela's streams.

@@ -13,6 +13,10 @@ Invocations: TypeAlias = Sequence[Sequence[Array]]  # for each invocation, every
 Runtime: TypeAlias = Callable[[bytes, Invocations], Invocations]
 
 _ARENA_BYTES = 4 << 20
+_MOST_RESOURCE_VARIABLES = 16
+
+# To count them, the interpreter would unpack the whole model in Python, which takes longer than a small model runs.
+micro.count_resource_variables = lambda _: _MOST_RESOURCE_VARIABLES
 
 
 def tflite_micro(model: bytes, invocations: Invocations) -> Invocations:

@@ -1,0 +1,1 @@
+"""A seeded fuzzer: random valid models, compiled and simulated, against the reference kernels."""
