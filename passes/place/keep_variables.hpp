@@ -10,6 +10,7 @@
 // variable stay on the CPU, in their order.
 #pragma once
 
+#include <npuc/base/sort.hpp>
 #include <npuc/ops/formula.hpp>
 #include <npuc/ops/state.hpp>
 #include <npuc/passes/place/trial.hpp>
@@ -31,7 +32,7 @@ public:
   void run() {
     std::vector<node_id> order = main_.order();
     if (std::ranges::none_of(order, [&](node_id id) { return resource::is_operator({main_, id}); })) return;
-    std::ranges::stable_sort(order, {}, [&](node_id id) { return main_[id].origin; });
+    sort_stably(order, std::less{}, [&](node_id id) { return main_[id].origin; });
     std::map<int, std::vector<node_ref>> accesses;
     for (node_id const id : order) {
       node_ref const op(main_, id);

@@ -116,7 +116,8 @@ private:
     for (int at = 0; int const index : base) {
       rank[index] = at++;
       so_far.users_left[index] = items_[index].users.size();
-      if ((needs_left[index] = items_[index].needs.size()) == 0) ready.insert(rank[index]);
+      needs_left[index] = items_[index].needs.size();
+      if (needs_left[index] == 0) ready.insert(rank[index]);
     }
     while (!ready.empty()) {
       so_far.first_ready = base[*ready.begin()];

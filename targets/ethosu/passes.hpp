@@ -57,7 +57,7 @@ inline npu_call describe_call(op_ref<island> const& op, model const& ir) {
 
 template <class Encoding> struct emit_with : emit_commands {
   static void run(compilation& job) {
-    npu_config const& config = job.context.config<npu_config>();
+    auto const& config = job.context.config<npu_config>();
     unroller steps(std::any_cast<schedule const&>(job.schedule), job.context.system);
     job.program.idle_payload = open_stream<Encoding>(config)->finish();
     for (call const& each : job.plan.calls) {

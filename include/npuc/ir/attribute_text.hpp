@@ -24,7 +24,7 @@ public:
   explicit text_reader(std::string_view text) : whole_(text), rest_(text) {}
 
   [[noreturn]] void fail(std::string_view problem) const {
-    refuse("line {}: {}", 1 + std::count(whole_.data(), rest_.data(), '\n'), problem);
+    refuse("line {}: {}", 1 + std::ranges::count(whole_.substr(0, whole_.size() - rest_.size()), '\n'), problem);
   }
 
   bool at_end() { return peek() == '\0' && rest_.empty(); }

@@ -48,6 +48,7 @@ public:
   }
 
   /// Adds an operator like `original`, which may be in another graph, on other operands.
+  // NOLINTNEXTLINE(readability-make-member-function-const): it changes the graph
   node_ref add_like(node_ref original, std::span<value const> operands) {
     return {graph(), graph().add(original.data(), operands)};
   }

@@ -118,9 +118,9 @@ inline raw_command command_at(std::span<std::uint32_t const> words, std::size_t 
 
 /// The number that stands for `meaning` in one of the tables' lists of meanings.
 template <class Meanings, class T> constexpr int encoding_of(Meanings const& meanings, T const& meaning) {
-  auto const found = std::ranges::find(meanings, meaning);
-  if (found == std::end(meanings)) report_bug("the family has an encoding for what it is asked to do");
-  return static_cast<int>(found - std::begin(meanings));
+  auto const position = std::ranges::find(meanings, meaning) - std::begin(meanings);
+  if (position == std::ssize(meanings)) report_bug("the family has an encoding for what it is asked to do");
+  return static_cast<int>(position);
 }
 
 }  // namespace npuc::ethosu

@@ -47,7 +47,7 @@ struct lower_product_by_stream {
   using emits = list<kernel_op, nn::table, nn::view, nn::concat>;
 
   static std::optional<npu_config const*> match(op_ref<root> const& op, rule_site const& site) {
-    npu_config const& config = site.context.config<npu_config>();
+    auto const& config = site.context.config<npu_config>();
     if (config.can.takes_maps_as_weights || size_bytes(op.type(root::matrix).element) != 1) return std::nullopt;
     return &config;
   }

@@ -58,8 +58,10 @@ struct lower_reduce {
     int end = from.rank();
     while (end > 0 && from.shape[end - 1] == to[end - 1]) --end;
     int first = end;
-    for (std::int64_t span = 1; first > 0 && to[first - 1] == 1; --first)
-      if ((span *= from.shape[first - 1]) > largest_extent) break;
+    for (std::int64_t span = 1; first > 0 && to[first - 1] == 1; --first) {
+      span *= from.shape[first - 1];
+      if (span > largest_extent) break;
+    }
     return first < end || end == 0 ? std::optional(stage{first, end}) : std::nullopt;
   }
 

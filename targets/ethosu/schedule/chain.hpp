@@ -16,7 +16,7 @@ struct chain_kernels : pass_defaults {
 
   static void run(compilation& job) {
     plan& planned = job.plan;
-    npu_config const& config = job.context.config<npu_config>();
+    auto const& config = job.context.config<npu_config>();
     if (config.can.longest_chain == 1) return;
     std::vector<int> accesses(planned.buffers.size());
     for (task const& t : planned.tasks) for_each_access(t, [&](access const& place) { ++accesses[place.buffer]; });

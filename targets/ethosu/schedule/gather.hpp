@@ -11,8 +11,8 @@ inline job gather_job(task const& of, plan const& planned) {
   job made{.links = {operation{}}};
   outer_axis batches{of.outputs[0].at.axes[0].size};
   for (auto const& [map, place] :
-       {std::pair(&operation::ifm, &of.inputs[0]), std::pair(&operation::ifm2, &of.inputs[1]),
-        std::pair(&operation::ofm, &of.outputs[0])}) {
+       {std::pair(&operation::ifm, &of.inputs.at(0)), std::pair(&operation::ifm2, &of.inputs.at(1)),
+        std::pair(&operation::ofm, &of.outputs.at(0))}) {
     std::int64_t const size = size_bytes(planned.buffers[place->buffer].type.element);
     (made.links[0].*map).base[0] = place->at.offset * size;
     made.operands.push_back({0, map, place->buffer, place->step * size});

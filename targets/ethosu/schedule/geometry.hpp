@@ -78,8 +78,13 @@ inline geometry with_pixel_axes(geometry made, std::vector<shared_axis> axes, in
   std::iota(longest.begin(), longest.end(), 0);
   sort_stably(longest, std::greater{}, [&](std::size_t at) { return axes[at].size; });
   std::vector<bool> is_inner(axes.size());
-  for (int taken = 0; std::size_t const at : longest)
-    is_inner[at] = taken < 2 && (axes[at].stride_bytes.back() >= 0 || negative_axes-- > 0) && ++taken > 0;
+  for (int taken = 0; std::size_t const at : longest) {
+    bool const is_negative = axes[at].stride_bytes.back() < 0;
+    if (taken == 2 || (is_negative && negative_axes <= 0)) continue;
+    is_inner[at] = true;
+    ++taken;
+    if (is_negative) --negative_axes;
+  }
 
   made.h = made.w = unit_axis(made.offsets.size());
   for (std::size_t at = 0; at < axes.size(); ++at) {

@@ -36,7 +36,9 @@ inline job rows_of(job whole, int first, int count, plan const& planned) {
     if (&map != windowed && map.shape.h == 1) continue;  // broadcast
     int row = &map == windowed ? std::max(0, top) : first;
     map.shape.h = &map == windowed ? std::min(bottom, input_rows) - row : count;
-    if (int const ring = planned.buffers[operand.buffer].ring_rows; ring != 0 && (row %= ring) + map.shape.h > ring) {
+    int const ring = planned.buffers[operand.buffer].ring_rows;
+    if (ring != 0) row %= ring;
+    if (ring != 0 && row + map.shape.h > ring) {
       map.base[2] = map.base[0];
       map.height0 = ring - row;
     }

@@ -147,6 +147,7 @@ private:
 
   /// Those that nothing needs are pruned with the rest. Equal ones share a buffer.
   void store_folded_tensors() {
+    // NOLINTNEXTLINE(modernize-use-transparent-functors): the wrappers have no order of their own
     std::map<std::reference_wrapper<bytes const>, std::uint32_t, std::less<bytes>> buffers;
     for (auto const& [index, data] : program_.folded_tensors) {
       auto const [entry, is_new] = buffers.try_emplace(data);

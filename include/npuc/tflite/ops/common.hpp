@@ -9,6 +9,7 @@
 #include <npuc/tflite/file/builtin.hpp>
 
 #include <cmath>
+#include <numbers>
 #include <string>
 
 namespace npuc::tfl {
@@ -137,7 +138,7 @@ inline tensor_type plain_result(node_ref op) { return op.result_type().with(op.r
 
 /// The exponent of a scale that the reference kernels take for a power of two. They allow a small error.
 inline std::optional<int> power_of_two(double scale) {
-  float const exponent = std::log(static_cast<float>(scale)) * (1 / std::log(2.0F));
+  float const exponent = std::log(static_cast<float>(scale)) * (1 / std::numbers::ln2_v<float>);
   if (std::abs(exponent - std::round(exponent)) >= 1e-3F) return std::nullopt;
   return static_cast<int>(std::round(exponent));
 }
