@@ -63,10 +63,22 @@ step_mypy() {
   sources '*.py' | xargs -0 mypy --strict --cache-dir "$cache/mypy"
 }
 
-# Needs the libraries that ./run installs.
+# joined PATTERN...: one translation unit that includes these sources, which must not define the same name twice.
+joined() { sources "$@" | xargs -0 printf '#include "%s"  // NOLINT(bugprone-suspicious-include)\n#undef NPUC_UNIT\n'; }
+
+# Nearly all the time goes on headers, so sources that share them are joined. Needs the libraries that ./run installs.
 step_tidy() {
   need_debian clang-tidy-19
-  sources '*.cpp' | xargs -0 -P2 -I{} clang-tidy-19 --quiet {} -- "${cxx_flags[@]}" 2>&1 | sed '/ warnings* generated\.$/d'
+  units=$(mktemp -d)
+  trap 'rm -r "$units"' EXIT
+  joined 'tests/*_test.cpp' ':!tests/targets' >"$units/tests.cpp"
+  joined 'tests/targets/*_test.cpp' >"$units/target_tests.cpp"
+  joined 'tools/*.cpp' >"$units/tools.cpp"
+  {
+    printf '%s\0' "$units"/*.cpp
+    sources '*.cpp' ':!tests/*_test.cpp' ':!tools'
+  } | xargs -0 -P2 -I{} clang-tidy-19 --quiet --config-file=.clang-tidy {} -- "${cxx_flags[@]}" 2>&1 |
+    sed '/ warnings* generated\.$/d'
 }
 
 step_models() {

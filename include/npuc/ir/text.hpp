@@ -72,8 +72,10 @@ inline tensor_type parse_type(text_reader& in) {
   parse_attribute(in, type.element);
   parse_attribute(in, type.shape);
   std::int64_t count = 1;
-  for (int const size : type.shape)
-    if (size < 0 || (count *= size) > INT32_MAX) in.fail("a shape must hold 0 to 2^31 - 1 elements");
+  for (int const size : type.shape) {
+    count *= size;
+    if (size < 0 || count > INT32_MAX) in.fail("a shape must hold 0 to 2^31 - 1 elements");
+  }
   if (in.peek() != '<') return type;
 
   quantisation quant;

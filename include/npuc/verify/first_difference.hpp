@@ -7,6 +7,7 @@
 
 #include <npuc/verify/models.hpp>
 
+#include <ranges>
 #include <unordered_set>
 
 namespace npuc {
@@ -59,10 +60,10 @@ inline std::optional<int> first_differing_layer(reference_model& reference, simu
   is_ancestor[index_of(last)] = true;
   std::optional<int> earliest;
   std::vector<node_id> const order = main.order();
-  for (auto id = order.rbegin(); id != order.rend(); ++id) {
-    node_ref const op(main, *id);
-    if (*id == last) is_cleared[index_of(last)] = false;
-    bool const cleared = is_cleared[index_of(*id)], ancestor = is_ancestor[index_of(*id)];
+  for (node_id const id : order | std::views::reverse) {
+    node_ref const op(main, id);
+    if (id == last) is_cleared[index_of(last)] = false;
+    bool const cleared = is_cleared[index_of(id)], ancestor = is_ancestor[index_of(id)];
     if (ancestor && !cleared && !is_leaf(op) && !op.is<argument>()) earliest = op.origin();
     for (value const operand : op.operands()) {
       if (operand && cleared) is_cleared[index_of(operand.node)] = true;
