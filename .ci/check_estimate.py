@@ -68,7 +68,9 @@ def main() -> int:
     for variant, ratios in ours.items():
         print(f"| ethos-{variant} | {' | '.join(f'{ratios[name]:.2f}' for name in MODELS)} |")
     print("\n| Mean error | npuc | Vela 5.0's own estimate |\n|---|--:|--:|")
-    means = {family: [statistics.mean(column) for column in zip(*pairs, strict=True)] for family, pairs in errors.items()}
+    means = {
+        family: [statistics.mean(column) for column in zip(*pairs, strict=True)] for family, pairs in errors.items()
+    }
     for family, (mine, theirs) in means.items():
         print(f"| {family.upper()} | {mine:.1%} | {theirs:.1%} |")
     passed = sum(mine < MOST_MEAN_ERROR for mine, _ in means.values())
