@@ -60,8 +60,20 @@ def _filter(d: Dice) -> dict[str, Any]:
     return {"kernel": d.pair(3, 10), "dilation": dilation, "per_channel": d.chance(0.7)} | _sliding(d)
 
 
+def _pruned(d: Dice, y: Tensor) -> Tensor:
+    """Sometimes zeroes the weights of the operator that made `y`: single ones, or whole channels."""
+    weights = y.graph.record.tensors[y.graph.record.operators[-1].inputs[1]]
+    if d.chance(0.2):
+        buffer = y.graph.model.record.buffers[weights.buffer]
+        axes = d.among((0,), (len(weights.shape) - 1,), range(len(weights.shape)))
+        dead = d.random.random([size if axis in axes else 1 for axis, size in enumerate(weights.shape)]) < 0.5
+        zero = np.uint8(weights.quantization.zeroPoint[0])
+        buffer.data = np.where(dead, zero, buffer.data.reshape(weights.shape)).ravel()
+    return y
+
+
 def _conv(d: Dice, x: Tensor) -> Tensor:
-    return layers.conv_2d(x, d.depth(), bias=_bias(d), **_filter(d))
+    return _pruned(d, layers.conv_2d(x, d.depth(), bias=_bias(d), **_filter(d)))
 
 
 def _grouped(d: Dice, x: Tensor) -> Tensor:
@@ -70,7 +82,7 @@ def _grouped(d: Dice, x: Tensor) -> Tensor:
 
 
 def _depthwise(d: Dice, x: Tensor) -> Tensor:
-    return layers.depthwise_conv_2d(x, multiplier=d.among(1, 1, 1, 2, 3), **_filter(d))
+    return _pruned(d, layers.depthwise_conv_2d(x, multiplier=d.among(1, 1, 1, 2, 3), **_filter(d)))
 
 
 def _transpose_conv(d: Dice, x: Tensor) -> Tensor:
@@ -100,7 +112,7 @@ def _dense(d: Dice, x: Tensor) -> Tensor:
     keeps = d.chance(0.4)
     width = None if keeps or d.chance(0.5) else d.divisor(math.prod(x.shape))
     settings = {"activation": _activation(d), "per_channel": d.chance(0.3), "bias": _bias(d)}
-    return layers.fully_connected(x, d.size(12), width=width, keep_num_dims=keeps, **settings)
+    return _pruned(d, layers.fully_connected(x, d.size(12), width=width, keep_num_dims=keeps, **settings))
 
 
 def _matmul(d: Dice, x: Tensor) -> Tensor:
@@ -354,6 +366,10 @@ def _gather(d: Dice, x: Tensor) -> Tensor:
     axis = d.number(0, len(x.shape) - 1)
     shared = d.number(0, axis) * d.chance(0.3)
     indices = d.random.integers(0, x.shape[axis], (*x.shape[:shared], *d.shape(d.number(0, 2), 9)))
+    if d.chance(0.25):
+        samples = [d.random.integers(0, x.shape[axis], indices.shape, np.int32) for _ in x.samples]
+        x.graph.inputs.append(x.graph.tensor("input", indices.shape, INDEX, samples))
+        return rearrange.gather(x, x.graph.inputs[-1], axis, shared)
     return rearrange.gather(x, rearrange.index(x.graph, indices), axis, shared)
 
 

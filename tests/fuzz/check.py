@@ -43,6 +43,7 @@ _KNOWN_LIMITS = re.compile(
             "a variable that stays on the CPU",
             "the NPU cannot keep its variable: operator .* stays on the CPU",
             "must keep the reference's last shift within",
+            "the indices must be constant",
             "the ratios must be ones that 15 bits",
         )
     )
