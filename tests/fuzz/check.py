@@ -44,6 +44,8 @@ _KNOWN_LIMITS = re.compile(
             "the NPU cannot keep its variable: operator .* stays on the CPU",
             "must keep the reference's last shift within",
             "the indices must be constant",
+            "neighbouring points of a 16-bit table",
+            "a scale must be positive and below 2",
             "the ratios must be ones that 15 bits",
         )
     )

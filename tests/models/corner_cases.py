@@ -64,6 +64,12 @@ def _skipping_point(graph: Graph) -> Results:
     return average_pool_2d(tanh(graph.input((3, 2, 1, 21), np.int8)), (1, 1), (2, 2), activation="RELU_N1_TO_1")
 
 
+def _one_long_row(graph: Graph) -> Results:
+    """Long enough to be folded, with no other row beside it."""
+    x = graph.input((1, 576), np.int8)
+    return plain(Op.ARG_MAX, [x, index(graph, [1])], INDEX, (1,), schema.ArgMaxOptionsT(schema.TensorType.INT32))
+
+
 def corner_cases() -> Iterator[Case]:
     yield Case("npu_equal_as_reals_i16", _equal_as_reals, litert)
     yield Case("npu_extremes_i32", _wide_extremes, litert, sparse=True)
@@ -71,5 +77,6 @@ def corner_cases() -> Iterator[Case]:
     yield Case("npu_hard_swish_coarse_i8", _coarse_hard_swish)
     yield Case("mixed_resize_one_row_u8", _one_row_resized, litert)
     yield Case("npu_skipping_point_i8", _skipping_point)
+    yield Case("npu_arg_max_one_long_row_i8", _one_long_row)
     yield Case("npu_any_setup_in_place_i8", _in_place_on_inputs)
     yield Case("npu_any_setup_tall_window_i8", _tall_window, sparse=True)

@@ -27,12 +27,7 @@ struct lower_table {
     element_type const from = op.type(root::input).element;
     element_type const to = op.result_type().element;
     if (from != element_type::i16) return size_bytes(to) == 1 || to == element_type::i32;
-    if (!root::interpolates(op)) return false;
-    integers const points = constant_values(op, root::entries);
-    auto const is_too_steep = [](std::int64_t a, std::int64_t b) {
-      return std::abs(b - a) > highest(element_type::i16);
-    };
-    return to == from && std::ranges::adjacent_find(points, is_too_steep) == points.end();
+    return to == from && root::interpolates(op);
   }
 
   static value rewrite(op_ref<root> const& op, builder& b) {

@@ -128,7 +128,11 @@ private:
     int const length = from.shape[1];
     int const step = length < 256 ? 8 : 16;
     int const depth = step + length % step;
-    value const pieces = nn::pick(b, rows, {0, {{from.shape[0], length}, {length / step, step}, {depth, 1}}});
+    window cuts;
+    cuts.add_axis(from.shape[0], length);
+    cuts.add_axis(length / step, step);
+    cuts.add_axis(depth, 1);
+    value const pieces = nn::pick(b, rows, cuts);
     return nn::reshape(b, reduce_rows(b, op, pieces, from.element), {from.shape[0], depth, 1});
   }
 };

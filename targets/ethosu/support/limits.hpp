@@ -126,12 +126,26 @@ struct has_a_divider {
   }
 };
 
-using support = list<
-    supports<nn::gather_rows, can_gather>, supports<nn::conv, span_fits, extents_fit<3>, weight_sum_fits, bias_fits>,
-    supports<nn::depthwise, span_fits, taps_fit<convolution_limits>, extents_fit<3>, bias_fits>,
-    supports<nn::matmul, extents_fit<1>, weight_sum_fits, bias_fits>,
-    supports<nn::matrix_product, extents_fit<2>, matrix_fits>,
-    supports<nn::pool, taps_fit<pool_limits>, extents_fit<3>, average_fits>, supports<nn::resize, extents_fit<3>>,
-    supports<nn::sum, extents_fit<1>>, supports<nn::rescale, zero_points_fit>, supports<nn::binary, has_a_divider>>;
+struct slopes_fit {
+  static std::string text() { return "neighbouring points of a 16-bit table must differ by at most 32767"; }
+  static finding holds(op_ref<nn::table> const& op) {
+    if (!nn::table::interpolates(op)) return {};
+    integers const points = constant_values(op, nn::table::entries);
+    std::int64_t steepest = 0;
+    for (std::size_t at = 1; at < points.size(); ++at)
+      steepest = std::max(steepest, std::abs(points[at] - points[at - 1]));
+    return require(steepest <= highest(element_type::i16), "two differ by {}", steepest);
+  }
+};
+
+using support =
+    list<supports<nn::gather_rows, can_gather>,
+         supports<nn::conv, span_fits, extents_fit<3>, weight_sum_fits, bias_fits>,
+         supports<nn::depthwise, span_fits, taps_fit<convolution_limits>, extents_fit<3>, bias_fits>,
+         supports<nn::matmul, extents_fit<1>, weight_sum_fits, bias_fits>,
+         supports<nn::matrix_product, extents_fit<2>, matrix_fits>,
+         supports<nn::pool, taps_fit<pool_limits>, extents_fit<3>, average_fits>, supports<nn::resize, extents_fit<3>>,
+         supports<nn::sum, extents_fit<1>>, supports<nn::rescale, zero_points_fit>, supports<nn::binary, has_a_divider>,
+         supports<nn::table, slopes_fit>>;
 
 }  // namespace npuc::ethosu
