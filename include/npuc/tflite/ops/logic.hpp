@@ -60,8 +60,11 @@ template <relation Asked> struct comparison : two_inputs {
   static constexpr std::string_view builtin =
       std::array{"EQUAL", "NOT_EQUAL", "GREATER", "GREATER_EQUAL", "LESS", "LESS_EQUAL"}[index_of(Asked)];
 
-  using constraints = list<has_type<lhs, i8, u8, i16, i32, boolean>, has_type_of<rhs, lhs>, is_comparable<lhs, Asked>,
-                           is_comparable<rhs, Asked>, has_type<the_result, boolean>, inputs_broadcast>;
+  using are_symmetric =
+      std::conditional_t<is_equality(Asked), list<is_symmetric_if_i16<lhs>, is_symmetric_if_i16<rhs>>, list<>>;
+  using constraints =
+      list<has_type<lhs, i8, u8, i16, i32, boolean>, has_type_of<rhs, lhs>, are_symmetric, is_comparable<lhs, Asked>,
+           is_comparable<rhs, Asked>, has_type<the_result, boolean>, inputs_broadcast>;
   using emits = list<nn::binary, nn::table, nn::view>;
 
   static value legalize(node_ref op, builder& b) { return compare(op, b, Asked); }
