@@ -89,7 +89,8 @@ struct destination {
 /// One walk over one graph.
 class graph_walk {
 public:
-  graph_walk(plan_builder& out, graph const& g) : out_(out), g_(g), order_(execution_order(g)), position_(g.size()) {
+  graph_walk(plan_builder& out, graph const& g)
+      : out_(out), g_(g), order_(execution_order(g, out.job.context.is_frugal)), position_(g.size()) {
     for (int at = 0; node_id const id : order_) position_[index_of(id)] = at++;
   }
 

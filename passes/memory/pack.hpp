@@ -4,6 +4,7 @@
 
 #include <npuc/passes/memory/occupancy.hpp>
 
+#include <cmath>
 #include <cstdint>
 #include <map>
 #include <numeric>
@@ -14,7 +15,7 @@ namespace npuc {
 
 struct packing {
   std::vector<std::pair<int, std::int64_t>> offsets;  // by buffer
-  std::int64_t left_out_bytes = 0;                    // of those that did not fit under the limit
+  double left_out_traffic = 0;  // the bytes moved to and from those that did not fit under the limit
   std::int64_t peak_bytes = 0, bound_bytes = 0;
 };
 
@@ -65,7 +66,7 @@ public:
         used.take({offset, offset + size, id}, lives_[id]);
         made.offsets.emplace_back(id, offset);
       } else {
-        made.left_out_bytes += size;
+        made.left_out_traffic += plan_.buffers[id].passes * static_cast<double>(size);
       }
     }
     made.peak_bytes = used.peak();
@@ -98,12 +99,12 @@ inline packing pack(plan const& planned, std::vector<lifetime> const& lives, std
   std::vector<std::int64_t> const live = live_bytes(planned, lives, ids);
   std::int64_t const bound = std::ranges::max(live);
   detail::packer const packer(planned, lives, limit_bytes);
-  packing best{.left_out_bytes = INT64_MAX};
+  packing best{.left_out_traffic = INFINITY};
   std::vector<int> best_order;
-  auto const is_done = [&] { return best.left_out_bytes == 0 && best.peak_bytes <= bound; };
+  auto const is_done = [&] { return best.left_out_traffic == 0 && best.peak_bytes <= bound; };
   auto const try_order = [&] {
     packing made = packer.pack_in_order(ids);
-    if (std::pair(made.left_out_bytes, made.peak_bytes) < std::pair(best.left_out_bytes, best.peak_bytes)) {
+    if (std::pair(made.left_out_traffic, made.peak_bytes) < std::pair(best.left_out_traffic, best.peak_bytes)) {
       best = made;
       best_order = ids;
     }
@@ -127,12 +128,16 @@ inline packing pack(plan const& planned, std::vector<lifetime> const& lives, std
   try_by([&](int id) { return std::pair(crowding(id), size(id)); });
   try_by([&](int id) { return std::pair(crowding(id), length(id)); });
   try_by([&](int id) { return std::pair(size(id) * length(id), std::int64_t{0}); });
+  if (best.left_out_traffic != 0) {
+    try_by([&](int id) { return planned.buffers[id].passes * static_cast<double>(size(id)); });
+    try_by([&](int id) { return std::pair(std::llround(planned.buffers[id].passes), size(id)); });
+  }
 
   // Then whatever sticks out above the bound moves half way to the front, again and again.
   constexpr std::size_t most_placements = 3000;
   ids = best_order;
   packing last = best;
-  for (std::size_t placed = 0; !is_done() && last.left_out_bytes == 0 && placed < most_placements;
+  for (std::size_t placed = 0; !is_done() && last.left_out_traffic == 0 && placed < most_placements;
        placed += ids.size() + 32) {
     auto const highest =
         std::ranges::max_element(last.offsets, {}, [&](auto const& at) { return at.second + size(at.first); });

@@ -32,6 +32,11 @@ template <class Estimate> struct fold_thin_input {
     tensor_type const from = op.type(root::input), to = op.result_type();
     nn::sliding_axis const& x = op->x;
     if (from.depth() > deepest || x.taps == 1 || x.dilation != 1 || !Estimate::covers(*op, from)) return std::nullopt;
+    // The view reads each byte several times in short runs, which only SRAM serves well. So the input must suit a
+    // cache.
+    constexpr std::int64_t most_cached_bytes = 192 << 10;
+    if (site.context.system.has_cache() && (from.size_bytes() > most_cached_bytes || site.context.is_frugal))
+      return std::nullopt;
 
     int const width = to.shape[2];
     auto const cycles = [&](nn::conv const& conv, int depth, int count) {

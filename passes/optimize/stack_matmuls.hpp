@@ -19,7 +19,8 @@ struct stack_matmuls {
   using emits = list<nn::matmul, nn::view>;
 
   /// The root, then its siblings.
-  static std::optional<std::vector<node_ref>> match(op_ref<root> const& op) {
+  static std::optional<std::vector<node_ref>> match(op_ref<root> const& op, rule_site const& site) {
+    if (site.context.is_frugal) return std::nullopt;  // all their results would be live at once
     std::vector<node_ref> stack{op};
     for (use const& by : op.graph().uses(op[root::input])) {
       node_ref const other(op.graph(), by.user);

@@ -1,8 +1,11 @@
 // The order in which a graph's operators run. Of the source's order and a greedy one, it is that with fewer bytes live
 // at once. Then small operators are moved so that one does not directly follow its producer: it would have to wait for
 // the producer's last write and for its own first read, and those take longer than the operator itself.
+//
+// Where every byte counts, each result is finished before the next is begun.
 #pragma once
 
+#include <npuc/base/sort.hpp>
 #include <npuc/ops/view.hpp>
 
 #include <algorithm>
@@ -44,12 +47,45 @@ public:
   }
 
   /// Always runs what adds the fewest live bytes.
-  [[nodiscard]] std::vector<int> frugal_order() const {
+  [[nodiscard]] std::vector<int> greedy_order() const {
     return list_order(source_order(), [&](int next, progress const& so_far) {
       std::int64_t growth = items_[next].size_bytes;
       for (int const need : items_[next].needs) growth -= so_far.users_left[need] == 1 ? items_[need].size_bytes : 0;
       return growth;
     });
+  }
+
+  /// Depth first. Of an operator's operands, that which takes the most memory to make goes first, as Sethi and Ullman
+  /// order registers.
+  [[nodiscard]] std::vector<int> depth_first_order() const {
+    std::vector<std::int64_t> most_bytes(items_.size());
+    std::vector<std::vector<int>> needs;
+    std::vector<int> pending, order;
+    for (int index = 0; item const& each : items_) {
+      std::vector<int>& its = needs.emplace_back(each.needs);
+      sort_stably(its, std::greater{}, [&](int need) { return most_bytes[need] - items_[need].size_bytes; });
+      std::int64_t held = 0, most = 0;
+      for (int const need : its) {
+        most = std::max(most, held + most_bytes[need]);
+        held += items_[need].size_bytes;
+      }
+      most_bytes[index] = std::max(most, held + each.size_bytes);
+      std::ranges::reverse(its);
+      if (each.users.empty()) pending.push_back(index);
+      ++index;
+    }
+    std::ranges::reverse(pending);
+    for (std::vector<bool> is_begun(items_.size()); !pending.empty();) {
+      if (std::vector<int>& left = needs[pending.back()]; left.empty()) {
+        order.push_back(pending.back());
+        pending.pop_back();
+      } else {
+        if (!is_begun[left.back()]) pending.push_back(left.back());
+        is_begun[left.back()] = true;
+        left.pop_back();
+      }
+    }
+    return order;
   }
 
   /// Within `base`, prefers among small operators one that need not wait, and then the one with the longest way to go.
@@ -139,11 +175,12 @@ private:
 
 }  // namespace detail
 
-inline std::vector<node_id> execution_order(graph const& g) {
+inline std::vector<node_id> execution_order(graph const& g, bool is_frugal) {
   detail::work_graph const work(g);
+  if (is_frugal) return work.nodes_in(work.depth_first_order());
   std::vector<int> base = work.source_order();
-  if (std::vector<int> frugal = work.frugal_order(); work.peak_bytes(frugal) < work.peak_bytes(base))
-    base = std::move(frugal);
+  if (std::vector<int> greedy = work.greedy_order(); work.peak_bytes(greedy) < work.peak_bytes(base))
+    base = std::move(greedy);
   // Interleaving keeps more alive, so it must not cost much of the peak.
   constexpr std::int64_t negligible_bytes = 256;
   std::vector<int> const mixed = work.interleaved(base);

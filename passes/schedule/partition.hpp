@@ -45,12 +45,12 @@ public:
   [[nodiscard]] std::int64_t plain_bytes() const { return std::ranges::max(live_); }
 
   /// Sizes and costs the cascades that could help with a budget of this much or more.
-  void consider_cascades(std::int64_t least_budget) {
+  void consider_cascades(std::int64_t least_budget, bool is_thorough) {
     constexpr int longest_cascade = 32;
     for (int last = 0, crowded = -longest_cascade; last < std::ssize(units_); ++last) {
       if (ending_at_[last].front().sram_bytes + units_[last].staging_bytes > least_budget) crowded = last;
       for (int rows = 1; rows < units_[last].rows && last - crowded < longest_cascade;
-           rows += std::max(1, rows - rows / 4 * 2))
+           rows += std::max(1, is_thorough ? rows / 4 : rows - rows / 4 * 2))
         add_cascades(last, rows, longest_cascade);
     }
   }

@@ -80,7 +80,7 @@ private:
   }
 
   void try_ladder() {
-    partitions_.consider_cascades(0);
+    partitions_.consider_cascades(0, true);
     std::int64_t const least = partitions_.least_bytes();
     bool const is_smallest = job_.context.optimise == goal::size && !job_.options.trace_tradeoff;
     // A cache can be smaller still, and then feature maps spill from it.
@@ -91,8 +91,7 @@ private:
     // Placement can miss the bound, so the smallest plan may come from a budget a little above the least.
     std::int64_t const last = std::max(is_smallest ? 0 : limit_, least + least / 4);
     std::vector<segment> const plain = partitions_.best_within(INT64_MAX).cascades;
-    for (std::int64_t budget = least; budget <= last;
-         budget = rung_above(budget, budget < least + least / 4 ? 16 : 4)) {
+    for (std::int64_t budget = least; budget <= last; budget = rung_above(budget, budget < 2 * least ? 16 : 8)) {
       try_budget(budget, INT64_MAX, is_smallest ? 0 : ladder_rungs);
       if (budget > partitions_.plain_bytes() && partitions_.best_within(budget).cascades == plain) break;
     }
@@ -104,7 +103,7 @@ private:
     std::int64_t const plain = partitions_.plain_bytes();
     std::int64_t const top = std::min(plain, limit_);
     if (plain <= limit_) try_budget(INT64_MAX, limit_, rungs);
-    partitions_.consider_cascades(top / 2);
+    partitions_.consider_cascades(top / 2, false);
     if (plain > limit_)
       for (std::int64_t const budget : {top, top - top / 8, top - top / 3}) try_budget(budget, budget, rungs);
 

@@ -81,7 +81,7 @@ inline void run_passes(compilation& job) {
 }
 
 struct attempt_at : tradeoff_point {
-  std::int64_t spare_sram_bytes = 0;
+  context where;
   compiled_model compiled;
 };
 
@@ -108,7 +108,7 @@ inline compiled_model compile_source(std::function<source_model()> const& import
     try {
       run_passes(job);
       attempts.push_back({{job.program.sram_bytes(), job.chosen.cycles},
-                          where.spare_sram_bytes,
+                          where,
                           {{},
                            std::move(job.program),
                            system,
@@ -129,11 +129,16 @@ inline compiled_model compile_source(std::function<source_model()> const& import
     if (!where.is_thorough && attempts.back().cycles > attempts.front().cycles * (1 + speed_tolerance(where))) break;
     where.spare_sram_bytes = used < least_useful_bytes ? 0 : used / (where.is_thorough ? 2 : 4);
   }
+  if (where.is_thorough || settings.optimise == goal::size) {
+    where.spare_sram_bytes = 0;
+    where.is_frugal = true;
+    run(unobserved);
+  }
   if (attempts.empty()) throw sram_shortage(*shortage);
 
   keep_front(attempts);
   attempt_at best = std::move(*pick_from_front(attempts, where));
-  where.spare_sram_bytes = best.spare_sram_bytes;
+  where = best.where;
   if (settings.trace_tradeoff) keep_front(best.compiled.tradeoff = tradeoff);
   if (settings.after_pass) run(settings);  // only the run that counts is shown
   return std::move(best.compiled);

@@ -19,6 +19,7 @@ struct context {
   std::set<int> pinned;  // for simplifications: the source operators that the user keeps on the CPU
   /// What one rewrite may spend on speed. The driver tries several amounts.
   std::int64_t spare_sram_bytes = 64 << 10;
+  bool is_frugal = false;    // not even a few bytes go to speed; the driver tries this last
   bool is_thorough = false;  // every plan is to be weighed: there is a limit to meet, or a curve to show
 
   template <class Config> [[nodiscard]] Config const& config() const {

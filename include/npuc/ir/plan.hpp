@@ -35,6 +35,8 @@ struct buffer {
   std::int64_t size_bytes = 0;
   /// An image within a cascade keeps only this many rows, row y at `y % ring_rows`. With 0 it keeps all.
   int ring_rows = 0;
+  /// How often the NPU passes over it, if the target has said. A cache keeps the busiest.
+  double passes = 1;
   memory_area area = memory_area::arena;
   std::int64_t offset = -1;
 

@@ -110,6 +110,32 @@ private:
   }
 };
 
+/// `table(concat(a, b))`  =>  `concat(table(a), table(b))`, from 8 bits to 8, if each part then joins its kernel.
+struct spread_byte_table {
+  static constexpr std::string_view name = "spread-byte-table";
+  using root = kernel_op;
+  using emits = list<kernel_op, nn::concat>;
+
+  static std::optional<op_ref<nn::concat>> match(op_ref<root> const& op) {
+    auto const joined = op.producer<nn::concat>(root::input);
+    if (!joined || !op[root::table] || op->code != opcode::sum_pool || !kernel_op::is_elementwise(op) ||
+        !op.is_only_use(op[root::input]) || !same_storage(op.type(root::input), op.result_type()) ||
+        size_bytes(op.result_type().element) != 1)
+      return std::nullopt;
+    auto const is_host = [&](value part) { return op.producer<kernel_op>(part) && op.is_only_use(part); };
+    return std::ranges::all_of(joined->operands(), is_host) ? joined : std::nullopt;
+  }
+
+  static value rewrite(op_ref<root> const& op, op_ref<nn::concat> const& joined, builder& b) {
+    std::vector<value> parts = joined.operands(), operands = op.operands();
+    for (value& part : parts) {
+      operands[root::input.slot] = part;
+      part = b.add(*op, operands, op.result_type().with(b.type(part).shape));
+    }
+    return b.add(*joined, parts, op.result_type());
+  }
+};
+
 /// A table from i16, or to i32, moves onto the host as it is, unless the host's clamp is in the way.
 struct fuse_wide_table {
   static constexpr std::string_view name = "fuse-wide-table";

@@ -79,6 +79,7 @@ using fusions = list<
     rejoin_slices,
     fuse_clamp,
     fuse_byte_table,
+    spread_byte_table,
     fuse_wide_table,
     fuse_curve,
     narrow_operand_scales,

@@ -24,6 +24,8 @@ public:
     for (buffer& b : job.plan.buffers)
       if (prefers_sram(b, system_)) b.area = system_.sram_area();
     for (call const& each : plan_.calls) add_units(each);
+    for (unit const& its : units_)
+      for (auto const& each : its.jobs) count_passes(each, its.repeats);
   }
 
   schedule run() && {
@@ -67,6 +69,19 @@ private:
       for (int first = at; first < made.tasks.end; first = chains_[first].end)
         std::ranges::move(jobs_for(made, chains_[first], false), std::back_inserter(made.jobs));
       units_.push_back(std::move(made));
+    }
+  }
+
+  /// A convolution reads its input again for each block of output channels.
+  void count_passes(job const& of, int repeats) {
+    constexpr int usual_block_depth = 32;
+    for (mapped_operand const& operand : of.operands) {
+      operation const& link = of.links[operand.link];
+      bool const is_read_again = operand.map == &operation::ifm && mixes_depth(link.code);
+      std::int64_t const elements = (link.*operand.map).shape.volume() * of.runs() * repeats *
+                                    (is_read_again ? ceil_div(link.ofm.shape.c, usual_block_depth) : 1);
+      buffer& b = job_.plan.buffers[operand.buffer];
+      b.passes += static_cast<double>(elements) / static_cast<double>(std::max<std::int64_t>(b.type.count(), 1));
     }
   }
 

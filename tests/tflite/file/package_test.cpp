@@ -67,7 +67,7 @@ TEST_CASE("an NPU call replaces its operators, and what only they used is droppe
 TEST_CASE("signatures and metadata survive, and an old plan and old notes do not") {
   file source = samples::chain();
   source.metadata.insert(source.metadata.end(),
-                         {{"OfflineMemoryAllocation", 1}, {"npuc.old", 1}, {"model_control_dependencies", 1}});
+                         {{"OfflineMemoryAllocation", 1}, {"npuc", 1}, {"model_control_dependencies", 1}});
   CHECK_THROWS_AS(offline_offsets(source), refusal);
   packaged const made(source, one_call(), {{"memory_mode", "Shared_Sram"}});
   CHECK(made.model.description == "a chain");
@@ -76,9 +76,8 @@ TEST_CASE("signatures and metadata survive, and an old plan and old notes do not
   CHECK(made.names({made.model.signatures[0].outputs[0].tensor}) == "out");
   CHECK(made.model.signatures[1].outputs[0].name == "y");
   CHECK(std::ranges::equal(find_metadata(made.model, "author").value(), bytes_of(samples::author)));
-  CHECK(read_notes(made.model) ==
-        std::map<std::string, std::string>{{"format", "1"}, {"memory_mode", "Shared_Sram"}, {"producer", "npuc"}});
-  CHECK(made.model.metadata.size() == 5);
+  CHECK(read_notes(made.model) == std::map<std::string, std::string>{{"format", "1"}, {"memory_mode", "Shared_Sram"}});
+  CHECK(made.model.metadata.size() == 3);
 }
 
 TEST_CASE("a CPU operator keeps its constants and its omitted operands") {

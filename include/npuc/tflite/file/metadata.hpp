@@ -8,7 +8,9 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <sstream>
 #include <string>
+
 #include <string_view>
 #include <vector>
 
@@ -23,8 +25,8 @@ inline constexpr std::int32_t unplanned = -1;
 /// By subgraph, then by tensor.
 using offline_plan = std::vector<std::vector<std::int32_t>>;
 
-/// A note is a metadata entry that holds text, under its key with this prefix.
-inline constexpr std::string_view note_prefix = "npuc.";
+/// The entry that holds npuc's notes, each a line `key=text`.
+inline constexpr std::string_view notes_name = "npuc";
 
 inline std::optional<byte_view> find_metadata(file const& model, std::string_view name) {
   auto const entry = std::ranges::find(model.metadata, name, &metadata_entry::name);
@@ -77,10 +79,9 @@ inline bytes encode_offline_plan(offline_plan const& plan) {
 /// The notes that `package` wrote, with "format" among them. Empty if npuc did not write the file.
 inline std::map<std::string, std::string> read_notes(file const& model) {
   std::map<std::string, std::string> notes;
-  for (auto const& [name, buffer] : model.metadata)
-    if (name.starts_with(note_prefix))
-      notes.emplace(name.substr(note_prefix.size()),
-                    std::string(model.buffers[buffer].begin(), model.buffers[buffer].end()));
+  byte_view const stored = find_metadata(model, notes_name).value_or(byte_view{});
+  std::istringstream lines(std::string(stored.begin(), stored.end()));
+  for (std::string key; std::getline(lines, key, '=');) std::getline(lines, notes[key]);
   return notes;
 }
 

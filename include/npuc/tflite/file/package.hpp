@@ -54,10 +54,11 @@ public:
 
     std::erase_if(model_.metadata, is_stale);
     model_.metadata.push_back({offline_plan_name, add_buffer(plan)});
-    notes["producer"] = "npuc";
+
     notes["format"] = std::to_string(package_format);
-    for (auto const& [key, text] : notes)
-      model_.metadata.push_back({keep(fmt::format("{}{}", note_prefix, key)), add_buffer(bytes_of(text))});
+    std::string lines;
+    for (auto const& [key, text] : notes) lines += fmt::format("{}={}\n", key, text);
+    model_.metadata.push_back({notes_name, add_buffer(bytes_of(lines))});
     prune_buffers(model_);
     return write_file(model_);
   }
@@ -71,8 +72,7 @@ private:
 
   /// Whether the entry names tensors or operators by their old indices, or tells of an earlier compilation.
   static bool is_stale(metadata_entry const& entry) {
-    return entry.name == offline_plan_name || entry.name == "model_control_dependencies" ||
-           entry.name.starts_with(note_prefix);
+    return entry.name == offline_plan_name || entry.name == "model_control_dependencies" || entry.name == notes_name;
   }
 
   subgraph& graph() { return model_.subgraphs.front(); }
@@ -227,7 +227,7 @@ private:
 
 }  // namespace detail
 
-/// The compiled model. `read_notes` gives the notes back, with "producer" and "format" added.
+/// The compiled model. `read_notes` gives the notes back, with "format" added.
 inline bytes package(file const& source, program const& compiled, std::map<std::string, std::string> notes = {}) {
   return detail::packager(source, compiled).package(std::move(notes));
 }
