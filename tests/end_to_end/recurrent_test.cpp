@@ -103,6 +103,14 @@ compiled_model compile_fixture(std::string const& name) {
 
 TEST_CASE("a cell that tflite-micro runs has no note") { CHECK(compile_fixture("npu_lstm_i8").notes.empty()); }
 
+TEST_CASE("the smallest plan of a cell holds its ends, its state and four of its inner vectors") {
+  // 5 steps of 7 inputs and 11 units, each tensor padded to 16 bytes.
+  constexpr int input = 48, output = 64, hidden = 16, cell = 32;
+  compiled_model const compiled =
+      value_or_refuse(compile<toolchain>(fixture("npu_lstm_i8").data, setup(ethosu::u55_rows[2], {}, goal::size)));
+  CHECK(compiled.program.sram_bytes() <= input + output + hidden + cell + 4 * cell);
+}
+
 TEST_CASE("a half-filled group of a cell's operands is refused by its rule") {
   constexpr std::array<std::array<char const*, 3>, 5> cases{{
       {"missing_weight", "must each have input weights", "forget gate's recurrent weights is missing"},

@@ -169,7 +169,7 @@ struct fuse_curve {
   static std::optional<kernel_op> match(op_ref<root> const& op, rule_site const& site) {
     // A short sum that others need too is done twice: that is quicker than to wait for it.
     constexpr int short_count = 384;
-    auto const host = detail::host_for(op, op.result_type().count() <= short_count);
+    auto const host = detail::host_for(op, !site.context.is_frugal && op.result_type().count() <= short_count);
     if (!host || !op->only_activates() || (*host)->function != activation::none || op->function == activation::table ||
         !detail::is_plain_sum(**host) || (*host)->output.zero != 0 || size_bytes(host->type(root::input).element) > 2)
       return std::nullopt;

@@ -54,7 +54,6 @@ public:
 
     std::erase_if(model_.metadata, is_stale);
     model_.metadata.push_back({offline_plan_name, add_buffer(plan)});
-
     notes["format"] = std::to_string(package_format);
     std::string lines;
     for (auto const& [key, text] : notes) lines += fmt::format("{}={}\n", key, text);
