@@ -4,6 +4,8 @@
 exact     a compiled model gives the reference kernels' bytes, has no race, and leaves nothing unexpected on the CPU
 state     the same for a recurrent model over 20 invocations, and in one island where that is expected
 bound     an LSTM cell that only LiteRT runs keeps its bound, says so, and is exact against npuc's evaluator
+cover     a feed-forward model is exact, and leaves no more on the CPU than Vela's output does
+budget    a plan within a random limit of SRAM keeps to it, and is exact
 verify    `npuc verify` accepts Vela's output, and rejects it once a weight or a wait is corrupted
 golden    `npuc simulate` reproduces the outputs that others published for their programs
 speed     Vela's cycles over npuc's reach the floor
@@ -65,6 +67,11 @@ GENERATED = "lstm_i(8|16)_(?!cifg|peephole|projection|layer_norm|all_variants).*
 LITERT_ONLY = "lstm_i8_(cifg|peephole|projection|layer_norm|all_variants)|step_i8.*"
 ONE_ISLAND = "microwakeword_.*|tflm_keyword_scrambled_svdf.*|keras3_.*_stateful_i(8|16)"
 RECURRENT = f"{ONE_ISLAND}|keras3_.*_(unrolled|state_io)_i(8|16)|arm_rnnoise_.*|nnse_.*"
+FEEDFORWARD = "|".join(path.stem for path in SHARED.glob("models/feedforward/*.tflite"))
+OPERATORS = "|".join(("slice_.*", *(re.escape(path.stem) for path in SHARED.glob("models/operators/**/*.tflite"))))
+BUDGETED = "mlperf_(kws|resnet8|vww)_int8|tflm_(person_detect|mnist_lstm_int8|dtln)|arm_(ds_cnn_s|micronet)_.*"
+BUDGETED += "|yolo_.*|mobilenet_v1_.*"
+HAS_CUSTOM_OPERATORS = "ssd_mobilenet_v1_.*|tflm_audio_preprocessor_int8"  # which no reference runtime here has
 MAY_STAY_ON_CPU = {
     "mixed_cpu_between": Counter(L2_NORMALIZATION=1),
     "mixed_cpu_between_lstms": Counter(L2_NORMALIZATION=1),
@@ -74,14 +81,13 @@ MAY_STAY_ON_CPU = {
     "mixed_metadata": Counter(L2_NORMALIZATION=1),
     "mixed_variable_on_cpu": Counter(CALL_ONCE=1, VAR_HANDLE=3, READ_VARIABLE=2, ASSIGN_VARIABLE=3, L2_NORMALIZATION=2),
     "mixed_variables_across_islands": Counter(L2_NORMALIZATION=1),
-    "nnse_lstm_unrolled_16x8": Counter(LOGISTIC=3, TANH=1),  # their inputs have extreme scales
-    "nnse_lstm_unrolled_int8": Counter(LOGISTIC=3, TANH=1),
 }
 # Vela computes the multipliers of FULLY_CONNECTED in float32, which shows in about one invocation in a hundred.
 VELA_IS_A_STEP_OFF = {"mlperf_ad01_int8"}
 CYCLE_RATIO_FLOORS = {
-    "u55": {"tflm_mnist_lstm_int8": 3, "tflm_micro_speech_lstm": 10, CNNS: 1 / 1.1},
-    "u85": {"tflm_mnist_lstm_int8": 6, "tflm_micro_speech_lstm": 6, "mlperf_.*": 1 / 1.1},
+    "u55": {"tflm_mnist_lstm_int8": 3, "tflm_micro_speech_lstm": 10, "vit_160_int8": 2, CNNS: 1 / 1.02},
+    "u65": {"tflm_mnist_lstm_int8": 6, "tflm_micro_speech_lstm": 6, CNNS: 1 / 1.02},
+    "u85": {"tflm_mnist_lstm_int8": 6, "tflm_micro_speech_lstm": 6, CNNS: 1 / 1.02},
 }
 ESTIMATE_TOLERANCE = 0.02
 RECURRENT_INVOCATIONS = 20
@@ -168,6 +174,30 @@ def check_state(model: Path, setup: Setup, bench: Bench) -> None:
     if re.fullmatch(ONE_ISLAND, model.stem):
         sizes = [len(graph.operators) for graph in container.Model(compiled.read_bytes()).tree.subgraphs]
         require(sizes == [1], f"its subgraphs have {sizes} operators")
+
+
+def check_cover(model: Path, setup: Setup, bench: Bench) -> None:
+    def cpu_operators(compiler: Path) -> int:
+        return sum(yardstick.measure(bench.compile(compiler, model, setup), setup).cpu_operators.values())
+
+    theirs, ours = cpu_operators(VELA), cpu_operators(bench.npuc)
+    require(ours <= theirs, f"{ours} operators are on the CPU, against Vela's {theirs}")
+    if re.fullmatch(HAS_CUSTOM_OPERATORS, model.stem):
+        succeed(bench.npuc, "verify", model, bench.output_for(model))
+    else:
+        require_exact(model, bench.output_for(model), setup, invocations=2)
+
+
+def check_budget(model: Path, setup: Setup, seed: int, bench: Bench) -> None:
+    def sram_bytes(*flags: str) -> int:
+        return int(yardstick.measure(bench.compile(bench.npuc, model, setup, flags), setup).sram_bytes)
+
+    least, most = sram_bytes("--optimise", "Size"), sram_bytes()
+    random = np.random.default_rng([seed, zlib.crc32(model.stem.encode())])
+    budget = int(least * (max(most / least, 1.5)) ** random.random())
+    taken = sram_bytes("--arena-cache-size", str(budget))
+    require(taken <= budget, f"takes {taken} bytes of a budget of {budget}")
+    require_exact(model, bench.output_for(model), setup, invocations=2)
 
 
 def errors_of_cell(original: bytes, compiled: bytes, seed: int) -> tuple[int, float, float]:
@@ -371,6 +401,16 @@ def all_checks(full: bool) -> Iterator[tuple[str, Check]]:
             yield label("exact", model, setup), partial(check_exact, model, setup, ())
         for setup in spread(model, every, 3) if full else ():
             yield f"{label('exact', model, setup)} Size", partial(check_exact, model, setup, ("--optimise", "Size"))
+    operators, covered = shared_models(OPERATORS), shared_models(FEEDFORWARD)
+    for model in operators:
+        for setup in standard.values() if full else spread(model, list(standard.values()), 1):
+            yield label("exact", model, setup), partial(check_exact, model, setup, ())
+    for model in covered if full else ():
+        for setup in standard.values():
+            yield label("cover", model, setup), partial(check_cover, model, setup)
+    for model in shared_models(BUDGETED):
+        for seed, setup in enumerate(spread(model, every, 10 if full else 1)):
+            yield label("budget", model, setup), partial(check_budget, model, setup, seed)
     recurrent, bounded = shared_models(RECURRENT), shared_models(LITERT_ONLY)
     bounded += sorted(FIXTURES.glob("litert_*.tflite")) if full else []
     for model in recurrent:
@@ -380,7 +420,8 @@ def all_checks(full: bool) -> Iterator[tuple[str, Check]]:
         for setup in spread(model, every, 3 if full else 1):
             yield label("bound", model, setup), partial(check_bound, model, setup)
     if full:
-        for model in sorted({*shared_models(".*"), *FIXTURES.glob("*.tflite")} - {*exact, *recurrent, *bounded}):
+        checked = {*exact, *operators, *covered, *recurrent, *bounded}
+        for model in sorted({*shared_models(".*"), *FIXTURES.glob("*.tflite")} - checked):
             for setup in spread(model, every, 2):
                 yield label("other", model, setup), partial(check_other, model, setup)
 

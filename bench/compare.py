@@ -22,7 +22,14 @@ from .setups import SETUPS, Setup
 _ROOT = Path(__file__).resolve().parent.parent
 _TIME_LIMIT_SECONDS = 600
 _NOTE_CHARACTERS = 160
-_FIGURES = {"cycles": "cycles", "sram_bytes": "SRAM", "file_bytes": "file", "milliseconds": "ms"}  # key: heading
+_FIGURES = {  # key: heading
+    "cycles": "cycles",
+    "sram_bytes": "SRAM",
+    "file_bytes": "file",
+    "stream_bytes": "commands",
+    "milliseconds": "ms",
+}
+_SRAM_DIVISORS = {"equal-sram": 1, "half-sram": 2}
 
 
 class RunError(Exception):
@@ -74,13 +81,13 @@ def run(*command: str | Path) -> str:
     return done.stdout
 
 
-def measure(compiler: Path, npuc: Path, model: Path, setup: Setup, runs: int) -> Outcome:
+def measure(compiler: Path, npuc: Path, model: Path, setup: Setup, flags: Sequence[str], runs: int) -> Outcome:
     with tempfile.TemporaryDirectory() as folder:
         seconds = []
         try:
             for _ in range(runs):
                 start = time.perf_counter()
-                run(compiler, model, *setup.compile_flags, "--output-dir", folder)
+                run(compiler, model, *setup.compile_flags, *flags, "--output-dir", folder)
                 seconds.append(time.perf_counter() - start)
         except RunError as error:
             return Outcome(failure=f"failed ({error})")
@@ -91,6 +98,14 @@ def measure(compiler: Path, npuc: Path, model: Path, setup: Setup, runs: int) ->
             return Outcome(failure=f"output not measured ({error})")
     report["milliseconds"] = 1000 * min(seconds)
     return Outcome({key: report[key] for key in _FIGURES if report[key] is not None}, report["cpu_operators"])
+
+
+def compare(npuc: Path, model: Path, setup: Setup, mode: str, runs: int) -> Comparison:
+    flags = ["--optimise", "Size"] if mode == "size" else []
+    theirs = measure(Path(sys.executable).with_name("vela"), npuc, model, setup, flags, runs)
+    if mode in _SRAM_DIVISORS and not theirs.failure:
+        flags = ["--arena-cache-size", str(theirs.figures["sram_bytes"] // _SRAM_DIVISORS[mode])]
+    return Comparison(model.stem, theirs, measure(npuc, npuc, model, setup, flags, runs))
 
 
 def tabulate(comparisons: Sequence[Comparison]) -> list[list[str]]:
@@ -151,6 +166,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/compare", description=__doc__)
     parser.add_argument("paths", nargs="+", type=Path, metavar="FOLDER_OR_MODEL", help="folders are searched in depth")
     parser.add_argument("--setup", nargs="+", action="extend", choices=SETUPS, help="one table each (default: u55)")
+    parser.add_argument(
+        "--mode",
+        default="default",
+        choices=["default", "size", *_SRAM_DIVISORS],
+        help="size: both with --optimise Size; equal-sram and half-sram: npuc within Vela's SRAM, or half of it",
+    )
     parser.add_argument("--markdown", action="store_true", help="print the tables as Markdown")
     parser.add_argument("--runs", type=int, default=3, help="how often to time each compilation (default: 3)")
     parser.add_argument("--npuc", type=Path, metavar="PATH", help="use this binary, and build none")
@@ -161,7 +182,6 @@ def main() -> None:
         parser.error(f"--npuc: no such file: {arguments.npuc}")
     models = [model for path in arguments.paths for model in find_models(path)]
     npuc = (arguments.npuc or build_npuc()).resolve()
-    vela = Path(sys.executable).with_name("vela")
 
     print(f"Vela {metadata.version('ethos-u-vela')} against npuc. Ratios are Vela / npuc. Sizes are in bytes.")
     print(f"Cycles are estimates. Compile times are the best of {arguments.runs} on {processor()}.")
@@ -169,10 +189,7 @@ def main() -> None:
         setup = SETUPS[name]
         title = f"{name}: {setup.accelerator}, {setup.system_config}, {setup.memory_mode}"
         print(f"\n### {title}\n" if arguments.markdown else f"\n{title}", flush=True)
-        comparisons = [
-            Comparison(model.stem, *(measure(one, npuc, model, setup, arguments.runs) for one in (vela, npuc)))
-            for model in models
-        ]
+        comparisons = [compare(npuc, model, setup, arguments.mode, arguments.runs) for model in models]
         print("\n".join((as_markdown if arguments.markdown else as_text)(tabulate(comparisons))))
 
 
