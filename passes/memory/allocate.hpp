@@ -112,7 +112,9 @@ inline std::string describe_peak(compilation const& job) {
                                 fmt::join(b.type.shape, ","), source));
   }
   if (ids.size() > most_named) named.push_back(fmt::format("{} more", ids.size() - most_named));
-  return fmt::to_string(fmt::join(named, ", "));
+  std::int64_t apart_bytes = 0;
+  for (int const id : ids) apart_bytes += planned.buffers[id].stored_bytes();
+  return fmt::format("{}{}", fmt::join(named, ", "), apart_bytes > live[peak] ? ", two of them overlapping" : "");
 }
 
 /// Refuses a program that is past the limit of its SRAM, or of any arena.

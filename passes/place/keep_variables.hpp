@@ -34,8 +34,10 @@ public:
     if (std::ranges::none_of(order, [&](node_id id) { return resource::is_operator({main_, id}); })) return;
     sort_stably(order, std::less{}, [&](node_id id) { return main_[id].origin; });
     std::map<int, std::vector<node_ref>> accesses;
+    std::vector<node_ref> set_up;
     for (node_id const id : order) {
       node_ref const op(main_, id);
+      if (op.is<resource::handle>() || op.is<resource::initialise>()) set_up.push_back(op);
       if (auto const handle = op.as<resource::handle>()) accesses.try_emplace((*handle)->variable);
       if (op.is<resource::read>() || op.is<resource::assign>())
         accesses[resource::access::variable_of(op)].push_back(op);
@@ -43,6 +45,7 @@ public:
     if (!accesses.empty()) next_variable_ = accesses.rbegin()->first + 1;
     for (auto const& [variable, ops] : accesses) {
       try {
+        for (node_ref const& op : set_up) require_on_npu(op, "sets up");
         if (!ops.empty()) keep(ops);
         kept_.insert(variable);
       } catch (refusal const& reason) {

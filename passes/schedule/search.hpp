@@ -2,8 +2,8 @@
 // plans the fetching of constants into what is left. Each result is a point of SRAM against cycles, and the goal picks
 // one.
 //
-// With a limit, or for the whole curve, the budgets are a fixed ladder that the limit only cuts short, and each plan
-// on the front is costed from its real commands. So more SRAM never gives a slower plan. By default a few budgets do.
+// With a limit, or for the whole curve, the budgets are a fixed ladder whatever the limit, and each plan on the front
+// that fits is costed from its real commands. So more SRAM never gives a slower plan. By default a few budgets do.
 #pragma once
 
 #include <npuc/base/sort.hpp>
@@ -31,9 +31,7 @@ class schedule_search {
 public:
   schedule_search(compilation& job, schedule_costs const& target)
       : job_(job), target_(target), system_(job.context.system),
-        limit_(job.options.trace_tradeoff || !system_.sram_limit_bytes
-                   ? INT64_MAX
-                   : *system_.sram_limit_bytes - job.program.cpu_state_bytes),
+        limit_(system_.sram_limit_bytes.value_or(INT64_MAX) - job.program.cpu_state_bytes),
         partitions_(job.plan, target.units, system_, target.spill_cycles) {}
 
   prefetch_plan run() && {
@@ -42,11 +40,12 @@ public:
       try_ladder();
     else
       try_a_few();
-    // A few operations take about as long as their commands take to arrive, which only the real commands show.
-    constexpr std::size_t few_units = 8;
-    bool const is_tiny = target_.units.size() <= few_units && job_.plan.loops.empty();
-    if (!is_tiny) keep_front(found_);
-    if (is_thorough || is_tiny) cost_exactly();
+    // Small operations take about as long as their commands take to arrive, which only the real commands show.
+    constexpr std::size_t tiny_units = 8, few_units = 64;
+    std::size_t const units = job_.plan.loops.empty() ? target_.units.size() : SIZE_MAX;
+    if (units > tiny_units) keep_front(found_);
+    if (is_thorough || units <= few_units) cost_exactly();
+    for (candidate& each : found_) each.sram_bytes += job_.program.cpu_state_bytes;
 
     job_.tradeoff.assign(found_.begin(), found_.end());
     candidate const* const picked = pick_from_front(found_, job_.context);
@@ -54,7 +53,8 @@ public:
     job_.chosen = chosen;
     apply(layouts_[chosen.layout]);
     target_.describe_work();
-    (system_.has_cache() ? job_.program.cache_bytes : job_.program.arena_bytes) = chosen.sram_bytes;
+    (system_.has_cache() ? job_.program.cache_bytes : job_.program.arena_bytes) =
+        chosen.sram_bytes - job_.program.cpu_state_bytes;
     check_limits(job_);
     return chosen.prefetch;
   }
@@ -85,11 +85,10 @@ private:
     bool const is_smallest = job_.context.optimise == goal::size && !job_.options.trace_tradeoff;
     // A cache can be smaller still, and then feature maps spill from it.
     if (system_.has_cache() && (!is_smallest || limit_ < least))
-      for (std::int64_t budget = 0; budget < least && budget <= limit_;
-           budget = rung_above(std::max(budget, least / 16), 2))
+      for (std::int64_t budget = 0; budget < least; budget = rung_above(std::max(budget, least / 16), 2))
         try_budget(budget, budget, is_smallest ? 0 : ladder_rungs);
     // Placement can miss the bound, so the smallest plan may come from a budget a little above the least.
-    std::int64_t const last = std::max(is_smallest ? 0 : limit_, least + least / 4);
+    std::int64_t const last = is_smallest ? least + least / 4 : INT64_MAX;
     std::vector<segment> const plain = partitions_.best_within(INT64_MAX).cascades;
     for (std::int64_t budget = least; budget <= last; budget = rung_above(budget, budget < 2 * least ? 16 : 8)) {
       try_budget(budget, INT64_MAX, is_smallest ? 0 : ladder_rungs);
@@ -127,16 +126,18 @@ private:
     prefetcher planner(work, sram);
     auto const try_capacity = [&](std::int64_t capacity_bytes) {
       prefetch_plan made = planner.plan_for(capacity_bytes);
-      found_.push_back({{made.sram_bytes, made.cycles}, layouts_.size() - 1, made});
+      // The runtime takes no empty scratch tensor.
+      found_.push_back({{std::max(made.sram_bytes, buffer_alignment), made.cycles}, layouts_.size() - 1, made});
       return made.wants_more;
     };
     bool wants_more = try_capacity(0);
-    for (std::int64_t capacity = sram.peak(); wants_more && capacity <= limit_;
+    for (std::int64_t capacity = sram.peak(); wants_more && (capacity <= limit_ || job_.context.is_thorough);
          capacity = rung_above(capacity, rungs)) {
       wants_more = try_capacity(capacity);
       if (rungs == 0) return;
     }
-    if (wants_more && !job_.context.is_thorough && sram.peak() < limit_ && limit_ != INT64_MAX) try_capacity(limit_);
+    if (wants_more && !job_.context.is_thorough && sram.peak() < limit_ && system_.sram_limit_bytes)
+      try_capacity(limit_);
   }
 
   void apply(layout const& chosen) {
@@ -144,14 +145,14 @@ private:
     allocate_buffers(job_, system_.has_cache() ? chosen.cache_bytes : INT64_MAX);
   }
 
-  /// A plan that is clearly slower than one within the limit cannot be picked, unless the whole curve is wanted.
+  /// Leaves out what is past the limit, unless the whole curve is wanted; and in a quick search, what is clearly slow.
   void cost_exactly() {
     sort_stably(found_, std::less{}, &candidate::sram_bytes);
     auto const too_large = std::ranges::upper_bound(found_, limit_, {}, &candidate::sram_bytes);
-    found_.erase(std::max(too_large, found_.begin() + 1), found_.end());
+    if (!job_.options.trace_tradeoff) found_.erase(std::max(too_large, found_.begin() + 1), found_.end());
     double const fastest = std::ranges::min(found_ | std::views::transform(&candidate::cycles));
     constexpr double margin = 1.15, command_cycles = 4000;
-    if (!job_.options.trace_tradeoff && job_.context.optimise != goal::size)
+    if (!job_.context.is_thorough && job_.context.optimise != goal::size)
       std::erase_if(found_, [&](candidate const& of) { return of.cycles > margin * fastest + command_cycles; });
     sort_stably(found_, std::less{}, &candidate::layout);
     for (std::size_t applied = layouts_.size(); candidate & each : found_) {

@@ -2,7 +2,7 @@
 //
 //   === what the case shows
 //   rules: stack-matmuls compose-views       names of rules, or the stock lists: legalize, optimize, lower, fuse
-//   target: ethos-u85-256                    optional; so are `optimise: size` and `sram: BYTES`
+//   target: ethos-u85-256                    optional; so is `spare: BYTES`, of SRAM
 //   graph @0 { ... }
 //   --- after
 //   graph @0 { ... }
@@ -49,14 +49,8 @@ std::vector<rule_case> read_cases() {
 options settings_of(rule_case const& given) {
   options settings{.target = given.keys.at("target"), .verify_passes = true};
   settings.system = find_target(targets_of<toolchain>(), settings.target).default_system();
-  for (auto const& [key, text] : given.keys) {
-    if (key == "optimise" && text == "size")
-      settings.optimise = goal::size;
-    else if (key == "sram")
-      settings.system->sram_limit_bytes = std::stol(text);
-    else if (key != "target" && key != "rules")
-      refuse("there is no setting '{}: {}'", key, text);
-  }
+  for (auto const& [key, text] : given.keys)
+    if (key != "target" && key != "rules" && key != "spare") refuse("there is no setting '{}: {}'", key, text);
   return settings;
 }
 
@@ -107,19 +101,19 @@ rule_set rules_called(std::string_view word, target_tables const& tables) {
   return found;
 }
 
-recording run(model const& given, recording const& inputs, stock_target const& target, options settings) {
+recording run(model const& given, recording const& inputs, stock_target const& target, options const& settings) {
   model ir = given.clone();
   target.legalize(ir);
   bool on_device = false;
   for_each_operator(ir, graph_id::main, [&](node_ref op) { on_device = on_device || op.is<ethosu::kernel_op>(); });
   if (!on_device) return evaluate(ir, inputs);
-  settings.system->sram_limit_bytes.reset();
   return simulate(value_or_refuse(tfl::compile_graph<toolchain>(ir, settings)).file, inputs);
 }
 
 void check(rule_case const& given) {
   options const settings = settings_of(given);
-  stock_target const target(settings);
+  stock_target target(settings);
+  if (given.keys.contains("spare")) target.where.spare_sram_bytes = std::stol(given.keys.at("spare"));
   model const before = parse(given.before, target.tables);
   model after = before.clone();
   std::istringstream words(given.keys.at("rules"));

@@ -210,7 +210,12 @@ inline void run_inspect(toolkit const& tools, request asked, std::ostream& out) 
   std::map<std::string, std::string> notes = tflite::read_notes(compiled.model);
   if (asked.system_config.empty()) asked.system_config = notes["system_config"];
   if (asked.memory_mode.empty()) asked.memory_mode = notes["memory_mode"];
-  memory_system const system = system_for(asked, npu);
+  result<memory_system> const found = attempt([&] { return system_for(asked, npu); });
+  if (!found && asked.configs.empty() && asked.system_config == notes["system_config"] &&
+      asked.memory_mode == notes["memory_mode"])
+    refuse("the file was compiled for {} and {}; give the --config file that defines them", asked.system_config,
+           asked.memory_mode);
+  memory_system const system = value_or_refuse(found);
   report const summary{npu, system, measure(compiled.model, npu, system), compiled.data.size()};
   std::map<std::string, int> const& on_cpu = summary.figures.cpu_operators;
   out << (asked.json ? json_text(summary)

@@ -87,14 +87,16 @@ struct attempt_at : tradeoff_point {
 
 /// Rewrites can spend SRAM on speed, before anything knows what a plan will take. So where one did, the passes run
 /// again with less to spare, and the goal picks among the results. `import` is called for each run.
-inline compiled_model compile_source(std::function<source_model()> const& import, target_description const& target,
-                                     options const& settings) {
+inline compiled_model best_attempt(std::function<source_model()> const& import, target_description const& target,
+                                   options const& settings) {
   target_tables const tables = target.tables();
   context where{target.config, settings.system ? *settings.system : target.default_system(), settings.optimise,
                 settings.tolerance};
   memory_system const& system = where.system;
-  where.is_thorough =
-      settings.trace_tradeoff || system.spends_limit || (system.sram_limit_bytes && !system.has_cache());
+  // Within a roomy cache, the first few plans are about as good as any.
+  constexpr std::int64_t roomy_cache_bytes = 384 << 10;
+  where.is_thorough = settings.trace_tradeoff || system.spends_limit ||
+                      (system.sram_limit_bytes && (!system.has_cache() || system.sram_limit_bytes < roomy_cache_bytes));
   if (settings.optimise == goal::size && !settings.trace_tradeoff) where.spare_sram_bytes = 0;
 
   std::vector<attempt_at> attempts;
@@ -107,7 +109,7 @@ inline compiled_model compile_source(std::function<source_model()> const& import
     job.program.npu_operator = target.runtime_operator;
     try {
       run_passes(job);
-      attempts.push_back({{job.program.sram_bytes(), job.chosen.cycles},
+      attempts.push_back({{job.program.sram_bytes() + job.program.cpu_state_bytes, job.chosen.cycles},
                           where,
                           {{},
                            std::move(job.program),
@@ -142,6 +144,22 @@ inline compiled_model compile_source(std::function<source_model()> const& import
   if (settings.trace_tradeoff) keep_front(best.compiled.tradeoff = tradeoff);
   if (settings.after_pass) run(settings);  // only the run that counts is shown
   return std::move(best.compiled);
+}
+
+inline compiled_model compile_source(std::function<source_model()> const& import, target_description const& target,
+                                     options settings) {
+  memory_system system = settings.system ? *settings.system : target.default_system();
+  if (settings.optimise == goal::size && system.has_cache()) {
+    // Any cache will do. So Size finds the least that spills no feature map, and then the fastest plan within that.
+    options unobserved = settings;
+    unobserved.after_pass = nullptr;
+    unobserved.trace_tradeoff = false;
+    system.sram_limit_bytes = best_attempt(import, target, unobserved).program.sram_bytes();
+    system.spends_limit = true;
+    settings.system = system;
+    settings.optimise = goal::performance;
+  }
+  return best_attempt(import, target, settings);
 }
 
 }  // namespace detail

@@ -3,7 +3,8 @@
 
 #include <npuc/passes/legalize/expand_matrix_product.hpp>
 #include <npuc/targets/ethosu/ops/kernel.hpp>
-#include <npuc/targets/ethosu/weights/u55.hpp>
+#include <npuc/targets/ethosu/weights/slice_writer.hpp>
+#include <npuc/targets/ethosu/weights/view.hpp>
 
 #include <array>
 #include <cstdint>
@@ -41,14 +42,14 @@ struct lower_product_directly {
 ///
 /// A byte's code reaches only -127..127, but an element less its zero point may reach -255 or 255. So each weight is
 /// the sum of two or three terms. They are the taps of a window whose rows all are the same row of inputs.
-struct lower_product_by_stream {
+template <class Weights> struct lower_product_by_stream {
   static constexpr std::string_view name = "lower-product-by-stream";
   using root = nn::matrix_product;
   using emits = list<kernel_op, nn::table, nn::view, nn::concat>;
 
   static std::optional<npu_config const*> match(op_ref<root> const& op, rule_site const& site) {
     auto const& config = site.context.config<npu_config>();
-    if (config.can.takes_maps_as_weights || size_bytes(op.type(root::matrix).element) != 1) return std::nullopt;
+    if (size_bytes(op.type(root::matrix).element) != 1) return std::nullopt;
     return &config;
   }
 
@@ -81,7 +82,7 @@ struct lower_product_by_stream {
         records.push_back({bias, static_cast<std::uint32_t>(op->scale.value), op->scale.shift});
       for (int core = 0; core < config->cores; ++core) {
         bytes data;
-        u55_weights::append_records(data, records, {}, *config, core);
+        Weights::append_records(data, records, {}, *config, core);
         data.resize(round_up(data.size(), weights::stream_alignment));
         out.add(std::move(data));
         made.stream_ends.push_back(out.size_bytes);
@@ -183,7 +184,8 @@ private:
 /// Writing a stream costs about as much as multiplying this many rows by elements.
 inline constexpr int rows_by_elements = 3;
 
-using product_lowerings =
-    list<lower_product_directly, multiply_and_sum<rows_by_elements>, lower_product_by_stream, separate_product_bias>;
+/// `Own` is a family's way with many rows, if it takes no feature map as weights.
+template <class Own>
+using product_lowerings = list<lower_product_directly, multiply_and_sum<rows_by_elements>, Own, separate_product_bias>;
 
 }  // namespace npuc::ethosu

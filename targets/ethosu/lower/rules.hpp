@@ -35,6 +35,7 @@ using optimisations = list<
     prune_channels<nn::conv>,
     prune_channels<nn::matmul>>;
 
+template <class OwnProducts = list<>>
 using lowerings = list<
     finish_wide_results,
 
@@ -48,7 +49,7 @@ using lowerings = list<
     lower_weighted<nn::depthwise>,
     lower_weighted<nn::matmul>,
     lower_pool,
-    product_lowerings,
+    product_lowerings<OwnProducts>,
     lower_resize,
     resize_by_phases,
     resize_by_elements,
