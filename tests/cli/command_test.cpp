@@ -117,7 +117,7 @@ TEST_CASE_FIXTURE(workplace, "several configuration files combine, and --arena-c
             "at 123 MHz");
   CHECK(exists(path / "out" / (name + "_summary_Board.csv")));
   CHECK(inspect({output(name), "--config", board, "--config", mode}).get<int>("sram_bytes") <= 8000);
-  check_refused({"inspect", output(name)}, "define it in a --config file");
+  check_refused({"inspect", output(name)}, "give the --config file that defines them");
 }
 
 TEST_CASE_FIXTURE(workplace, "the summary CSV has Vela's columns, and names stay text") {

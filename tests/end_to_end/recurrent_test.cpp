@@ -111,6 +111,32 @@ TEST_CASE("the smallest plan of a cell holds its ends, its state and four of its
   CHECK(compiled.program.sram_bytes() <= input + output + hidden + cell + 4 * cell);
 }
 
+TEST_CASE("a limit counts the state of CPU operators, and an unused cache") {
+  bytes const file = fixture("npu_lstm_last_step_dense_i8").data;
+  options settings = setup(ethosu::u55_rows[2]);
+  settings.trace_tradeoff = true;
+  auto const fits = [&](std::int64_t limit_bytes) {
+    options limited = settings;
+    limited.system->sram_limit_bytes = limit_bytes;
+    return compile<toolchain>(file, limited).has_value();
+  };
+  settings.ignored_operators = {"UNIDIRECTIONAL_SEQUENCE_LSTM"};
+  std::int64_t const least = value_or_refuse(compile<toolchain>(file, settings)).tradeoff.front().sram_bytes;
+  CHECK(fits(least));
+  CHECK(!fits(least - 1));
+
+  settings = setup(ethosu::u85_rows[0]);
+  CHECK(fits(16));
+  CHECK(!fits(15));
+}
+
+TEST_CASE("ignoring the operators that set a variable up leaves it on the CPU") {
+  options settings = setup(ethosu::u55_rows[2]);
+  settings.ignored_operators = {"VAR_HANDLE"};
+  CHECK(!value_or_refuse(compile<toolchain>(fixture("npu_variable_several_accesses_i8").data, settings))
+             .fallbacks.empty());
+}
+
 TEST_CASE("a half-filled group of a cell's operands is refused by its rule") {
   constexpr std::array<std::array<char const*, 3>, 5> cases{{
       {"missing_weight", "must each have input weights", "forget gate's recurrent weights is missing"},
