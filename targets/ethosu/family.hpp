@@ -33,7 +33,7 @@ struct family {
   using native_ops = list<kernel_op, gather_op>;
   using support = ethosu::support;
   using optimisations = list<common_optimisations, ethosu::optimisations>;
-  using rules = lowerings<>;
+  using rules = lowerings;
   using fusions = ethosu::fusions;
 
   using passes = list<fold_constants, simplify, keep_variables, place, legalize, optimize, lower, fuse, bufferize,

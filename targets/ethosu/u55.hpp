@@ -23,7 +23,7 @@ struct u55_family : family {
   using decoder = u55_decoder;
   using simulator = sim::u55_simulator;
 
-  using rules = list<fold_thin_input<layer_estimate<blocks, timing>>, lowerings<lower_product_by_stream<weights>>>;
+  using rules = list<fold_thin_input<layer_estimate<blocks, timing>>, products_by_stream<weights>, family::rules>;
 };
 
 // clang-format off

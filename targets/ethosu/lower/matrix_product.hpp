@@ -184,8 +184,10 @@ private:
 /// Writing a stream costs about as much as multiplying this many rows by elements.
 inline constexpr int rows_by_elements = 3;
 
-/// `Own` is a family's way with many rows, if it takes no feature map as weights.
-template <class Own>
-using product_lowerings = list<lower_product_directly, multiply_and_sum<rows_by_elements>, Own, separate_product_bias>;
+/// For a family that reads weights only as streams, in the format of `Weights`. They go before the shared rules.
+template <class Weights>
+using products_by_stream = list<multiply_and_sum<rows_by_elements>, lower_product_by_stream<Weights>>;
+
+using product_lowerings = list<lower_product_directly, multiply_and_sum<rows_by_elements>, separate_product_bias>;
 
 }  // namespace npuc::ethosu

@@ -35,7 +35,6 @@ using optimisations = list<
     prune_channels<nn::conv>,
     prune_channels<nn::matmul>>;
 
-template <class OwnProducts = list<>>
 using lowerings = list<
     finish_wide_results,
 
@@ -49,7 +48,7 @@ using lowerings = list<
     lower_weighted<nn::depthwise>,
     lower_weighted<nn::matmul>,
     lower_pool,
-    product_lowerings<OwnProducts>,
+    product_lowerings,
     lower_resize,
     resize_by_phases,
     resize_by_elements,
