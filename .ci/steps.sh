@@ -87,6 +87,13 @@ step_models() {
   python .ci/check_models.py "${model_flags[@]}"
 }
 
+# The programs that no test builds.
+step_programs() {
+  strict_run --help >/dev/null
+  /usr/bin/bazel-4 build --config=offline //bench/weights //tests/targets/ethosu/sim:run_raw
+  bazel-bin/tests/targets/ethosu/sim/run_raw ../shared/golden/raw-conv-u55 ethos-u55-128
+}
+
 step_fuzz() {
   need_python
   strict_run --help >/dev/null
