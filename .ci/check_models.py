@@ -79,11 +79,15 @@ MAY_STAY_ON_CPU = {
     "mixed_folded_for_the_cpu": Counter(L2_NORMALIZATION=2),
     "mixed_lstm_then_cpu": Counter(L2_NORMALIZATION=1),
     "mixed_metadata": Counter(L2_NORMALIZATION=1),
+    "mixed_resize_one_row_u8": Counter(RESIZE_BILINEAR=1),
+    "mixed_sqrt_i16": Counter(SQRT=1),
     "mixed_variable_on_cpu": Counter(CALL_ONCE=1, VAR_HANDLE=3, READ_VARIABLE=2, ASSIGN_VARIABLE=3, L2_NORMALIZATION=2),
     "mixed_variables_across_islands": Counter(L2_NORMALIZATION=1),
 }
 # Vela computes the multipliers of FULLY_CONNECTED in float32, which shows in about one invocation in a hundred.
 VELA_IS_A_STEP_OFF = {"mlperf_ad01_int8"}
+# tflite-micro pads these with a value that it never sets.
+LITERT_IS_THE_REFERENCE = "npu_space_to_batch.*"
 CYCLE_RATIO_FLOORS = {
     "u55": {"tflm_mnist_lstm_int8": 3, "tflm_micro_speech_lstm": 10, "vit_160_int8": 2, CNNS: 1 / 1.02},
     "u65": {"tflm_mnist_lstm_int8": 6, "tflm_micro_speech_lstm": 6, CNNS: 1 / 1.02},
@@ -151,7 +155,9 @@ def succeed(*command: str | Path) -> str:
 def require_exact(model: Path, compiled: Path, setup: Setup, invocations: int = 3) -> Counter[str]:
     """Returns the CPU operators."""
     log = container.Log()
-    machine, outputs = crosscheck.compare(model.read_bytes(), compiled.read_bytes(), log, steps=invocations)
+    runtime = "litert" if re.fullmatch(LITERT_IS_THE_REFERENCE, model.stem) else "auto"
+    files = model.read_bytes(), compiled.read_bytes()
+    machine, outputs = crosscheck.compare(*files, log, steps=invocations, runtime=runtime)
     require(not log.hazards, f"race: {next(iter(log.hazards), '')}")
     for output in outputs:
         require(not output.differing, f"{output.differing} of {output.total} values differ, by up to {output.largest}")

@@ -128,10 +128,10 @@ def _orders() -> Iterator[Case]:
     yield _case("lstm_bidirectional", (2, 5, 7), _bidirectional)
     yield _case("depth_to_space", (2, 3, 2, 12), lambda x: r.depth_to_space(conv_2d(x, 12, (1, 1)), 2))
     yield _case("space_to_depth", (2, 6, 3, 2), lambda x: r.space_to_depth(x, 3))
-    # tflite-micro pads with 0 here, whatever the zero point.
-    for stored, runtime in ((Format(np.int8, (0.02,)), tflite_micro), (Format(np.uint8, (0.02,), 99), litert)):
+    # tflite-micro pads with a value that it never sets.
+    for stored in (Format(np.int8, (0.02,)), Format(np.uint8, (0.02,), 99)):
         yield _case(
-            "space_to_batch", (2, 5, 7, 3), lambda x: r.space_to_batch(x, (2, 3), ((1, 0), (0, 2))), stored, runtime
+            "space_to_batch", (2, 5, 7, 3), lambda x: r.space_to_batch(x, (2, 3), ((1, 0), (0, 2))), stored, litert
         )
     yield _case("batch_to_space", (12, 3, 2, 3), lambda x: r.batch_to_space(x, (3, 2), ((1, 1), (0, 1))))
     yield _case("batch_to_space_rank_3", (4, 7, 3), lambda x: r.batch_to_space(x, (2,), ((1, 2),)))
