@@ -13,7 +13,7 @@ from .case import Case, Results
 from .elements import leaky, plain, prelu, real, reduce
 from .layers import add, constant, conv_2d, dequantize, logistic, mul, quantize, reshape, softmax, sub, tanh
 from .quantization import BOOL, FLOAT, INDEX, Element, Format, limits, spanning
-from .rearrange import gather
+from .rearrange import gather, split
 from .runtimes import Runtime, litert, tflite_micro
 
 _I8, _U8, _I16 = np.int8, np.uint8, np.int16
@@ -91,6 +91,11 @@ def _through_floats(x: Tensor, *codes: int) -> Tensor:
     return add(y, constant(x.graph, y.shape[1:], _I8))
 
 
+def _split_floats(x: Tensor) -> Results:
+    first, _, third = split(dequantize(x), 2, 3)
+    return [quantize(part, _I8) for part in (first, *split(third, 1, 2))]
+
+
 def _gelu(x: Tensor) -> Results:
     return [real(Op.GELU, x, options=schema.GeluOptionsT(approximate=form)) for form in (False, True)]
 
@@ -128,6 +133,7 @@ def _curves() -> Iterator[Case]:
     yield from _cases("clamped_sum", _clamped_sum, _MICRO)
     chains = (Op.ABS, Op.SQRT), (Op.SIN, Op.EXP), (Op.SQUARE, Op.COS, Op.NEG), (Op.LOGISTIC, Op.LOG), (Op.TANH, Op.ELU)
     yield from _cases("through_floats", lambda x: [_through_floats(x, *codes) for codes in chains], _MICRO_I8)
+    yield from _cases("split_floats", _split_floats, _MICRO_I8, (3, 4, 12))
 
 
 def _extremes(x: Tensor) -> Results:
