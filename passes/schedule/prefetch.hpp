@@ -132,8 +132,10 @@ private:
 
   bool try_fetch(int item, int step, std::optional<double> progress) {
     std::int64_t const size = items_[item].size_bytes;
-    made_.wants_more = made_.wants_more || size > capacity_;
-    if (size > capacity_) return false;
+    std::int64_t needed = size;
+    for (int const other : resident_) needed += items_[other].size_bytes;
+    made_.wants_more = made_.wants_more || needed > capacity_;
+    if (needed > capacity_) return false;
     std::vector<byte_interval> taken =
         sram_.taken(steps_[step].tasks.first, steps_[needs_[item].last_step].tasks.end - 1);
     for (int const other : resident_)

@@ -79,6 +79,10 @@ private:
     return (size / step + 1) * step;
   }
 
+  [[nodiscard]] bool is_past_limit(std::int64_t sram_bytes) const {
+    return sram_bytes > limit_ && !job_.options.trace_tradeoff;
+  }
+
   void try_ladder() {
     partitions_.consider_cascades(0, true);
     std::int64_t const least = partitions_.least_bytes();
@@ -121,14 +125,17 @@ private:
     if (std::ranges::count(layouts_, trial) != 0) return;
     layouts_.push_back(trial);
     apply(trial);
-    workload const work = target_.describe_work();
     occupancy const sram = occupancy_of(job_.plan, system_.sram_area());
+    // The smallest plan is kept even if it is too large, to say what would do.
+    auto const is_smaller = [&](candidate const& other) { return other.sram_bytes <= sram.peak(); };
+    if (is_past_limit(sram.peak()) && std::ranges::any_of(found_, is_smaller)) return;
+    workload const work = target_.describe_work();
     prefetcher planner(work, sram);
     auto const try_capacity = [&](std::int64_t capacity_bytes) {
       prefetch_plan made = planner.plan_for(capacity_bytes);
       // The runtime takes no empty scratch tensor.
       found_.push_back({{std::max(made.sram_bytes, buffer_alignment), made.cycles}, layouts_.size() - 1, made});
-      return made.wants_more;
+      return made.wants_more && !is_past_limit(made.sram_bytes);
     };
     bool wants_more = try_capacity(0);
     for (std::int64_t capacity = sram.peak(); wants_more && (capacity <= limit_ || job_.context.is_thorough);
@@ -148,8 +155,7 @@ private:
   /// Leaves out what is past the limit, unless the whole curve is wanted; and in a quick search, what is clearly slow.
   void cost_exactly() {
     sort_stably(found_, std::less{}, &candidate::sram_bytes);
-    auto const too_large = std::ranges::upper_bound(found_, limit_, {}, &candidate::sram_bytes);
-    if (!job_.options.trace_tradeoff) found_.erase(std::max(too_large, found_.begin() + 1), found_.end());
+    while (found_.size() > 1 && is_past_limit(found_.back().sram_bytes)) found_.pop_back();
     double const fastest = std::ranges::min(found_ | std::views::transform(&candidate::cycles));
     constexpr double margin = 1.15, command_cycles = 4000;
     if (!job_.context.is_thorough && job_.context.optimise != goal::size)

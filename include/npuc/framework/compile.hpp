@@ -128,7 +128,11 @@ inline compiled_model best_attempt(std::function<source_model()> const& import, 
   unobserved.after_pass = nullptr;
   constexpr std::int64_t least_useful_bytes = 256, little_bytes = 8 << 10;
   for (std::int64_t used = run(unobserved); used > (where.is_thorough ? 0 : little_bytes); used = run(unobserved)) {
-    if (!where.is_thorough && attempts.back().cycles > attempts.front().cycles * (1 + speed_tolerance(where))) break;
+    // A quick search stops once less costs speed, or would save next to nothing.
+    if (!where.is_thorough && !attempts.empty() &&
+        (attempts.back().cycles > attempts.front().cycles * (1 + speed_tolerance(where)) ||
+         used < attempts.back().sram_bytes / 16))
+      break;
     where.spare_sram_bytes = used < least_useful_bytes ? 0 : used / (where.is_thorough ? 2 : 4);
   }
   if (where.is_thorough || settings.optimise == goal::size) {
