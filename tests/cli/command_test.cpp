@@ -277,6 +277,11 @@ TEST_CASE_FIXTURE(workplace, "verify names the layer whose weights differ, in Ve
   CHECK(layers == 7 + 7 + 4 + 2 + 2 + 2);
 }
 
+TEST_CASE_FIXTURE(workplace, "verify follows floats that became a table through reshapes and splits") {
+  for (char const* const name : {"npu_through_floats_i8", "npu_split_floats_i8"})
+    check_has(compile(name, {"--verify"}), "bit-exact");
+}
+
 TEST_CASE_FIXTURE(workplace, "verify accepts a small difference only on request") {
   compile("npu_dense_i8");
   bytes changed = test::read(model_path("npu_dense_i8"));
