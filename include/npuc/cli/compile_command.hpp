@@ -1,0 +1,46 @@
+// `npuc MODEL`
+#pragma once
+
+#include <npuc/cli/command_files.hpp>
+#include <npuc/cli/compile_options.hpp>
+#include <npuc/cli/report.hpp>
+#include <npuc/cli/summary_csv.hpp>
+#include <npuc/cli/verify_command.hpp>
+
+#include <ostream>
+
+namespace npuc::cli::detail {
+
+/// So that the summary fits one screen.
+inline constexpr std::size_t most_fallback_lines = 10, most_note_lines = 3;
+
+inline void run_compile(toolkit const& tools, request const& asked, std::ostream& out) {
+  accelerator const& npu = asked.accelerator.empty() ? default_accelerator(tools) : tools.named(asked.accelerator);
+  std::string dump;
+  options const settings = options_for(tools, asked, npu, dump);
+  bytes const source = value_or_refuse(read_bytes(asked.original));
+  result<compiled_model> outcome = tools.compile(source, settings);
+  out << dump;
+  compiled_model compiled = about_file(asked.original, [&] { return value_or_refuse(std::move(outcome)); });
+
+  tflite::file const original = tools.read(source), model = tools.read(compiled.file);
+  report const summary{npu, compiled.system, measure(model, npu, compiled.system), compiled.file.size()};
+  std::string text = summary_text(summary) + packing_text(compiled.program);
+  text += fallbacks_text(compiled, asked.show_cpu_operations ? SIZE_MAX : most_fallback_lines);
+  text += notes_text(compiled.notes, asked.show_cpu_operations ? SIZE_MAX : most_note_lines);
+  if (asked.verify)
+    text += check_agreement(tools, original, model, {.tolerance = compiled.notes.empty() ? 0 : asked.tolerance});
+
+  text += tradeoff_text(compiled.tradeoff, compiled.system);
+
+  std::filesystem::path const folder = asked.output_dir;
+  std::string const name = std::filesystem::path(asked.original).stem().string();
+  std::string const system = boost::replace_all_copy(compiled.system.system_name, "/", "_");
+  std::string const csv = summary_csv(summary, name, original);
+  std::array const outputs{output{folder / fmt::format("{}_summary_{}.csv", name, system), {csv.begin(), csv.end()}},
+                           output{folder / (name + "_vela.tflite"), std::move(compiled.file)}};
+  write_outputs(outputs, asked.configs, asked.original);
+  out << text << row("Written", outputs.back().path.string());
+}
+
+}  // namespace npuc::cli::detail
