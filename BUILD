@@ -49,10 +49,11 @@ cc_library(
     ],
 )
 
-# The command's files: whole-file input and output, .npy arrays and Vela's .ini files.
+# The command's files: whole-file input and output, NumPy arrays and Vela's .ini files.
 CLI_IO = [
     "include/npuc/cli/files.hpp",
     "include/npuc/cli/npy.hpp",
+    "include/npuc/cli/npz.hpp",
     "include/npuc/cli/vela_ini.hpp",
 ]
 
@@ -62,6 +63,7 @@ cc_library(
     strip_include_prefix = "include",
     deps = [
         ":base",
+        "//bazel:minizip",
         "//targets/ethosu:systems",
     ],
 )

@@ -15,3 +15,17 @@ cc_library(name = "system")
     "flatbuffers",
     "fmt",
 ]]
+
+# Only the command links it, to read and write .npz files.
+cc_library(
+    name = "system_minizip",
+    linkopts = [
+        "-lminizip",
+        "-lz",
+    ],
+)
+
+label_flag(
+    name = "minizip",
+    build_setting_default = ":system_minizip",
+)

@@ -2,8 +2,10 @@
 
 #include <npuc/cli/files.hpp>
 #include <npuc/cli/npy.hpp>
+#include <npuc/cli/npz.hpp>
 #include <npuc/cli/vela_ini.hpp>
 
+#include <boost/algorithm/hex.hpp>
 #include <doctest/doctest.h>
 
 #include <sys/stat.h>
@@ -78,13 +80,53 @@ TEST_CASE(".npy arrays of versions 1 to 3 are read, and written as NumPy does") 
         npy_array{element_type::boolean, {}, {1}});
 }
 
+TEST_CASE("a .npy array becomes little-endian and in C order, and its floats 32 bits wide") {
+  auto const read = [](std::string_view type, std::string_view order, std::string_view shape, bytes const& data) {
+    return value_or_refuse(read_npy(
+        npy(fmt::format("{{'descr': '{}', 'fortran_order': {}, 'shape': ({}), }}", type, order, shape), data)));
+  };
+  auto const floats = [](std::vector<float> const& values) {
+    return npy_array{element_type::f32, {std::ssize(values)}, {bytes_of(values).begin(), bytes_of(values).end()}};
+  };
+  CHECK(read(">i2", "True", "2, 1, 3", {0, 1, 0, 4, 0, 2, 0, 5, 0, 3, 0, 6}) ==
+        npy_array{element_type::i16, {2, 1, 3}, {1, 0, 2, 0, 3, 0, 4, 0, 5, 0, 6, 0}});
+  CHECK(read(">f8", "False", "1,", {0xBF, 0xF8, 0, 0, 0, 0, 0, 0}) == floats({-1.5F}));
+  CHECK(read("<f2", "False", "4,", {0x00, 0xBE, 0xFF, 0x7B, 0x01, 0x00, 0x00, 0x7C}) ==
+        floats({-1.5F, 65504, 0x1p-24F, std::numeric_limits<float>::infinity()}));
+  CHECK(read("|S3", "False", "", {7, 0, 0}) == npy_array{element_type::u8, {3}, {7, 0, 0}});
+}
+
+TEST_CASE(".npz archives are read and written, and a damaged one is refused") {
+  bytes saved;  // by numpy.savez_compressed(file, a=numpy.array([1, -2], "int16"))
+  boost::algorithm::unhex(
+      "504b03042d000000080000002100a1738eafffffffffffffffff05001400612e6e707901001000840000000000000048000000000000009b"
+      "ec17ea1b10c9c850c650ad9e925a9c5ca46ea5a06e9369a4aea3a09e965f54529498179f5f94920a12774bcc294e058a17672416a402f91a"
+      "463a9a3a0ab50a14002e46867fff01504b01022d032d000000080000002100a1738eaf480000008400000005000000000000000000000080"
+      "0100000000612e6e7079504b05060000000001000100330000007f0000000000"sv,
+      std::back_inserter(saved));
+  std::vector<npz_member> members{{"a", write_npy({element_type::i16, {2}, {1, 0, 254, 255}})}};
+  CHECK(value_or_refuse(read_npz(saved)) == members);
+  for (std::size_t at = 0; at < saved.size(); ++at) {
+    bytes damaged = saved;
+    damaged[at] ^= 0x55;
+    if (result<std::vector<npz_member>> const read = read_npz(damaged))
+      CHECK(read.value().at(0).npy == members[0].npy);
+    else
+      check_refused(read, ".npz");
+  }
+  check_refused(read_npz(byte_view(saved).first(100)), "truncated");
+  check_refused(read_npz(write_npz({})), "no arrays");
+
+  members.push_back({"large", write_npy({element_type::u8, {300'000}, bytes(300'000, 7)})});
+  CHECK(value_or_refuse(read_npz(write_npz(members))) == members);
+}
+
 TEST_CASE("other .npy files are refused") {
   auto const file = [](std::string_view type, std::string_view order, std::string_view shape) {
     return npy(fmt::format("{{'descr': '{}', 'fortran_order': {}, 'shape': ({}), }}", type, order, shape), {1, 2});
   };
-  check_refused(read_npy(file("<f8", "False", "2,")), "type '<f8'");
-  check_refused(read_npy(file(">i2", "False", "1,")), "big-endian");
-  check_refused(read_npy(file("|i1", "True", "2,")), "Fortran");
+  check_refused(read_npy(file("<c8", "False", "2,")), "type '<c8'");
+  check_refused(read_npy(file("|O", "False", "2,")), "type 'object'");
   check_refused(read_npy(file("|i1", "False", "-2,")), "shape");
   check_refused(read_npy(file("|i1", "False", "3,")), "2 bytes of data, but i8 [3] takes 3");
   check_refused(read_npy(file("|i1", "False", "6, 3074457345618258603")), "2 bytes of data");  // 2, modulo 2^64
