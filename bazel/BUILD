@@ -29,3 +29,9 @@ label_flag(
     name = "minizip",
     build_setting_default = ":system_minizip",
 )
+
+# The command that the rules of defs.bzl run. See installed.bzl for one that needs no build.
+label_flag(
+    name = "command",
+    build_setting_default = "//tools:npuc",
+)

@@ -1,16 +1,15 @@
 // A command line as plain data. `parse` is defined in parse.hpp.
 #pragma once
 
+#include <npuc/base/version.hpp>
+
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
 namespace npuc::cli {
-
-inline constexpr std::string_view version = "0.1.0";
 
 enum class action : std::uint8_t { compile, verify, simulate, inspect, ops, reply };
 
