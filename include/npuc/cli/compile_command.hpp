@@ -1,6 +1,7 @@
 // `npuc MODEL`
 #pragma once
 
+#include <npuc/cli/c_source.hpp>
 #include <npuc/cli/command_files.hpp>
 #include <npuc/cli/compile_options.hpp>
 #include <npuc/cli/report.hpp>
@@ -13,6 +14,22 @@ namespace npuc::cli::detail {
 
 /// So that the summary fits one screen.
 inline constexpr std::size_t most_fallback_lines = 10, most_note_lines = 3;
+
+/// Returns what there is to say of them.
+inline std::string add_c_files(std::vector<output>& outputs, request const& asked, report const& summary,
+                               tflite::file const& model, byte_view file) {
+  if (asked.c_name.find('/') != std::string::npos)
+    refuse("--c-name is '{}'; give a name without a folder, and the folder as --output-dir", asked.c_name);
+  std::string const name = asked.c_name.empty() ? std::filesystem::path(asked.original).stem().string() : asked.c_name;
+  c_files const made = c_sources(summary, model, file, {name, asked.c_section});
+  std::string const stem = std::filesystem::path(asked.output_dir) / (name + "_model");
+  outputs.push_back({stem + ".h", {made.header.begin(), made.header.end()}});
+  outputs.push_back({stem + ".cc", {made.source.begin(), made.source.end()}});
+  std::string text = row("C source", stem + ".h and .cc");
+  for (micro_kernel const& each : micro_kernels(model))
+    if (each.method.empty()) text += fmt::format("  tflite-micro has no kernel for {}; add your own\n", each.name);
+  return text;
+}
 
 inline void run_compile(toolkit const& tools, request const& asked, std::ostream& out) {
   accelerator const& npu = asked.accelerator.empty() ? default_accelerator(tools) : tools.named(asked.accelerator);
@@ -37,8 +54,9 @@ inline void run_compile(toolkit const& tools, request const& asked, std::ostream
   std::string const name = std::filesystem::path(asked.original).stem().string();
   std::string const system = boost::replace_all_copy(compiled.system.system_name, "/", "_");
   std::string const csv = summary_csv(summary, name, original);
-  std::array const outputs{output{folder / fmt::format("{}_summary_{}.csv", name, system), {csv.begin(), csv.end()}},
-                           output{folder / (name + "_vela.tflite"), std::move(compiled.file)}};
+  std::vector<output> outputs{{folder / fmt::format("{}_summary_{}.csv", name, system), {csv.begin(), csv.end()}}};
+  if (asked.emit_c) text += add_c_files(outputs, asked, summary, model, compiled.file);
+  outputs.push_back({folder / (name + "_vela.tflite"), std::move(compiled.file)});
   write_outputs(outputs, asked.configs, asked.original);
   out << text << row("Written", outputs.back().path.string());
 }

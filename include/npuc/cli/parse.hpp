@@ -62,6 +62,11 @@ inline void add_compile_flags(CLI::App& app, request& into) {
   app.add_flag("--show-cpu-operations", into.show_cpu_operations, "List CPU operators and inexact ones, however many");
   app.add_flag("--verify", into.verify, "Simulate the result, and write it only if it agrees with the original");
   app.add_flag("--tradeoff", into.tradeoff, "Also print the curve of SRAM against cycles");
+  CLI::Option* const emit_c = app.add_flag("--emit-c", into.emit_c, "Also write NAME_model.h and NAME_model.cc");
+  add_text(app, "--c-name", "NAME", into.c_name, "Names those files and their symbols (default: the model's name)")
+      ->needs(emit_c);
+  add_text(app, "--c-section", "NAME", into.c_section, "The model's linker section (default: .rodata.NAME_model)")
+      ->needs(emit_c);
   app.add_flag("--verify-passes", into.verify_passes, "Check the IR after each pass");
   add_text(app, "--dump-ir", "PASS", into.dump_ir, "Print the IR after this pass");
   app.set_version_flag("--version", fmt::format("npuc {}", version), "Print the version");

@@ -28,6 +28,8 @@ struct request {
   std::string output_dir = "output";
   std::vector<std::string> ignored_operators;
   int tolerance = 0;
+  bool emit_c = false;
+  std::string c_name, c_section;
   std::string dump_ir;
   bool verify = false, verify_passes = false, tradeoff = false, show_cpu_operations = false;
 
