@@ -68,16 +68,39 @@ cc_library(
     ],
 )
 
+# What a target implements to be verified, simulated and measured.
+DEVICE = [
+    "include/npuc/verify/device.hpp",
+    "include/npuc/verify/stream_figures.hpp",
+]
+
 # Comparing, simulating and measuring compiled models: <npuc/verify.hpp>.
 cc_library(
     name = "verify",
-    hdrs = ["include/npuc/verify.hpp"] + glob(["include/npuc/verify/*.hpp"]),
+    hdrs = ["include/npuc/verify.hpp"] + glob(
+        ["include/npuc/verify/*.hpp"],
+        exclude = DEVICE,
+    ),
     strip_include_prefix = "include",
     deps = [
         ":framework",
-        "//targets/ethosu/cost",
-        "//targets/ethosu/sim",
+        ":verify/device",
+        "//targets/ethosu:device",
     ],
+)
+
+cc_library(
+    name = "verify/device",
+    hdrs = DEVICE,
+    strip_include_prefix = "include",
+    deps = [":base"],
+)
+
+# What the units of //tools/units have compiled. Depend on those.
+cc_library(
+    name = "prebuilt/headers",
+    hdrs = glob(["include/npuc/prebuilt/*"]),
+    strip_include_prefix = "include",
 )
 
 # The command: <npuc/cli.hpp>.

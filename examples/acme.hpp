@@ -1,7 +1,7 @@
 // A vendor's toolchain: npuc with one more operator, one more pass and one more variant.
 #pragma once
 
-#include "tools/units/compiler.hpp"  // <npuc/toolchain.hpp>, already compiled
+#include <npuc/prebuilt/toolchain.hpp>
 
 namespace acme {
 

@@ -1,5 +1,5 @@
 // Compiles a model from memory to memory.   usage: embed MODEL.tflite
-#include "tools/units/compiler.hpp"  // <npuc/toolchain.hpp>, already compiled
+#include <npuc/prebuilt/toolchain.hpp>
 
 #include <fstream>
 #include <iostream>

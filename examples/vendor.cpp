@@ -1,7 +1,7 @@
 // Compiles a model with the vendor's operator for the vendor's NPU, and checks the result on the simulator.
 #include "examples/acme.hpp"
-#include "tools/units/simulator.hpp"
 
+#include <npuc/prebuilt/simulator.hpp>
 #include <npuc/targets/ethosu/sim/machine.hpp>
 
 #include <iostream>

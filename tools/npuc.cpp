@@ -1,4 +1,4 @@
-#include "tools/units/command.hpp"
+#include <npuc/prebuilt/cli.hpp>
 
 #include <iostream>
 

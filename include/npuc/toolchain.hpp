@@ -13,6 +13,7 @@ namespace npuc {
 struct toolchain {
   using front_end = tfl::front_end;
   using targets = list<ethosu::u55_variants, ethosu::u85_variants>;
+  using default_target = ethosu::u55_256;  // as for Vela
 };
 
 }  // namespace npuc

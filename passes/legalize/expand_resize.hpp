@@ -3,7 +3,7 @@
 
 #include <npuc/framework/rule.hpp>
 #include <npuc/ops/core.hpp>
-#include <npuc/ops/phases.hpp>
+#include <npuc/ops/gather.hpp>
 
 #include <bit>
 #include <numeric>
@@ -123,13 +123,13 @@ private:
     tensor_type const from = b.type(image);
     tensor_type const to = from.with(with_axis(from.shape, axis, outputs));
     auto const share = [&](int side) {
-      std::vector<int> indices;
+      integers indices;
       integers weights;
       for (int output = 0; output < outputs; ++output) {
         indices.push_back(std::min(along.neighbour(output, side), from.shape[axis] - 1));
         weights.push_back(detail::reduced_weight(along, output, side));
       }
-      value const neighbours = nn::pick_indices(b, image, axis, indices);
+      value const neighbours = nn::take(b, image, axis, indices);
       value const factors = b.constant(from.with(with_axis({1, 1, 1, 1}, axis, outputs)), weights);
       return b.add(nn::binary{.kind = nn::arithmetic::mul}, {neighbours, nn::broadcast(b, factors, to.shape)}, to);
     };

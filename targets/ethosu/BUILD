@@ -20,6 +20,16 @@ npuc_headers(
 )
 
 npuc_headers(
+    name = "device",
+    hdrs = ["device.hpp"],
+    deps = [
+        "//:verify/device",
+        "//targets/ethosu/cost",
+        "//targets/ethosu/sim",
+    ],
+)
+
+npuc_headers(
     name = "ethosu",
     hdrs = [
         "family.hpp",

@@ -22,9 +22,16 @@
 
 namespace npuc::ethosu {
 
+template <class Decoder, class Timing, class Simulator> class device_with;  // in device.hpp
+
 struct family {
   static constexpr std::string_view runtime_operator = "ethos-u";
   static memory_system default_system(npu_config const& config) { return value_or_refuse(resolve_system(config, {})); }
+
+  struct device {
+    template <class Target>
+    using for_target = device_with<typename Target::decoder, typename Target::timing, typename Target::simulator>;
+  };
 
   using gate_matmuls = stacked_gates;
   using unrolling = unroll_at_emit;

@@ -214,13 +214,7 @@ inline result<memory_system> resolve_system(npu_config const& npu, system_reques
                          .mode_name = chosen(request.memory_mode, npu.default_memory_mode)};
     auto const ports = detail::read_system({request.sections, system_prefix, system.system_name}, system);
     detail::read_mode({request.sections, mode_prefix, system.mode_name}, ports, npu, system);
-    if (auto const size = request.arena_cache_size) {
-      std::int64_t const reach_bytes = std::int64_t{1} << npu.address_bits;
-      if (*size < 0 || *size > reach_bytes)
-        refuse("the arena cache size is {}; expected 0 to {} bytes on {}", *size, reach_bytes, npu.name);
-      system.sram_limit_bytes = size;
-      system.spends_limit = true;
-    }
+    if (request.arena_cache_size) system.offer_sram(*request.arena_cache_size, npu.address_bits, npu.name);
     return system;
   });
 }

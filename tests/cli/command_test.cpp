@@ -1,9 +1,9 @@
 // The command as its users see it: arguments in; text, files and an exit status out.
 #include "tests/cli/scratch_folder.hpp"
 #include "tests/support/fixture.hpp"
-#include "tools/units/command.hpp"
 
 #include <npuc/cli/npy.hpp>
+#include <npuc/prebuilt/cli.hpp>
 
 #include <boost/algorithm/string/split.hpp>
 #include <boost/property_tree/json_parser.hpp>
@@ -391,7 +391,7 @@ TEST_CASE_FIXTURE(workplace, "a vendor's variant has the whole command") {
   std::string const name = "npu_residual_cnn_i8";
   check_has(succeed<acme_toolchain>(compiling(model_path(name), {"--verify"})), "bit-exact");
   check_has(succeed<acme_toolchain>({"inspect", output(name)}), "acme-128");
-  check_refused({"inspect", output(name)}, "unknown NPU, with the config word 0x00002007");
+  check_refused({"inspect", output(name)}, "unknown NPU, with a payload that starts 434f50310100100007200000");
 }
 
 }  // namespace

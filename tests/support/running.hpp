@@ -2,11 +2,11 @@
 #pragma once
 
 #include "tests/support/random.hpp"
-#include "tools/units/compiler.hpp"
-#include "tools/units/simulator.hpp"
 
 #include <npuc/cli/files.hpp>
 #include <npuc/ir/text.hpp>
+#include <npuc/prebuilt/simulator.hpp>
+#include <npuc/prebuilt/toolchain.hpp>
 #include <npuc/targets/ethosu/sim/machine.hpp>
 #include <npuc/tflite/compile_graph.hpp>
 

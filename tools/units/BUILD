@@ -3,12 +3,15 @@ load("@rules_cc//cc:defs.bzl", "cc_library")
 package(default_visibility = ["//visibility:public"])
 
 # Each unit instantiates one heavy part of the header-only library, so that the command and the tests only link it.
+# The headers of include/npuc/prebuilt declare what they hold.
 
 cc_library(
     name = "simulator",
     srcs = ["simulator.cpp"],
-    hdrs = ["simulator.hpp"],
-    deps = ["//targets/ethosu/sim"],
+    deps = [
+        "//:prebuilt/headers",
+        "//targets/ethosu/sim",
+    ],
 )
 
 cc_library(
@@ -23,9 +26,10 @@ cc_library(
         "u55.cpp",
         "u85.cpp",
     ],
-    hdrs = ["compiler.hpp"],
-    textual_hdrs = glob(["*.inc"]),
-    deps = ["//:npuc"],
+    deps = [
+        "//:npuc",
+        "//:prebuilt/headers",
+    ],
 )
 
 # Reading a command line need not be fast, and CLI11 is slow to optimise.
@@ -41,10 +45,9 @@ cc_library(
     name = "command",
     srcs = [
         "command.cpp",
-        "streams.cpp",
+        "devices.cpp",
         "verify.cpp",
     ],
-    hdrs = ["command.hpp"],
     deps = [
         ":compiler",
         ":flags",

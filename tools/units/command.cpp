@@ -3,9 +3,9 @@
 namespace npuc {
 
 #define NPUC_UNIT extern template
-#include "tools/units/verify.inc"
+#include <npuc/prebuilt/verify.inc>
 
-extern template cli::request cli::parse<>(std::span<char const* const>);
+extern template cli::request cli::parse<>(std::span<char const* const>, std::string_view);
 template int cli::run<void>(toolkit const&, std::span<char const* const>, std::ostream&, std::ostream&);
 
 }  // namespace npuc

@@ -3,5 +3,5 @@
 
 namespace npuc {
 #define NPUC_UNIT template
-#include "tools/units/ethosu.inc"
+#include <npuc/prebuilt/ethosu.inc>
 }  // namespace npuc

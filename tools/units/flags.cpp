@@ -1,3 +1,3 @@
 #include <npuc/cli/parse.hpp>
 
-template npuc::cli::request npuc::cli::parse<>(std::span<char const* const>);
+template npuc::cli::request npuc::cli::parse<>(std::span<char const* const>, std::string_view);

@@ -2,5 +2,5 @@
 
 namespace npuc {
 #define NPUC_UNIT template
-#include "tools/units/front_end.inc"
+#include <npuc/prebuilt/front_end.inc>
 }  // namespace npuc

@@ -2,5 +2,5 @@
 
 namespace npuc {
 #define NPUC_UNIT template
-#include "tools/units/operators.inc"
+#include <npuc/prebuilt/operators.inc>
 }  // namespace npuc

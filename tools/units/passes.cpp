@@ -10,5 +10,5 @@
 
 namespace npuc {
 #define NPUC_UNIT template
-#include "tools/units/passes.inc"
+#include <npuc/prebuilt/passes.inc>
 }  // namespace npuc

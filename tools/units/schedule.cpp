@@ -4,5 +4,5 @@
 
 namespace npuc {
 #define NPUC_UNIT template
-#include "tools/units/schedule.inc"
+#include <npuc/prebuilt/schedule.inc>
 }  // namespace npuc

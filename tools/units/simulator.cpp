@@ -1,4 +1,4 @@
-#include "tools/units/simulator.hpp"
+#include <npuc/prebuilt/simulator.hpp>
 
 #include <npuc/targets/ethosu/sim/u55.hpp>
 #include <npuc/targets/ethosu/sim/u85.hpp>

@@ -1,4 +1,4 @@
-#include "tools/units/compiler.hpp"
+#include <npuc/prebuilt/toolchain.hpp>
 
 namespace npuc {
 

@@ -7,5 +7,5 @@
 
 namespace npuc {
 #define NPUC_UNIT template
-#include "tools/units/u55.inc"
+#include <npuc/prebuilt/u55.inc>
 }  // namespace npuc

@@ -7,5 +7,5 @@
 
 namespace npuc {
 #define NPUC_UNIT template
-#include "tools/units/u85.inc"
+#include <npuc/prebuilt/u85.inc>
 }  // namespace npuc

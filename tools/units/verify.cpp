@@ -2,5 +2,5 @@
 
 namespace npuc {
 #define NPUC_UNIT template
-#include "tools/units/verify.inc"
+#include <npuc/prebuilt/verify.inc>
 }  // namespace npuc

@@ -1,6 +1,8 @@
 // The memories round an NPU, and what lies in which. They change a program's speed and size, never its results.
 #pragma once
 
+#include <npuc/base/result.hpp>
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -36,6 +38,15 @@ struct memory_system {
     return area == memory_area::constants ? constants_external : area == memory_area::arena && arena_external;
   }
   [[nodiscard]] memory const& holding(memory_area area) const { return is_external(area) ? external : sram; }
+
+  /// Sets a limit that may be spent in full.
+  void offer_sram(std::int64_t size_bytes, int address_bits, std::string_view npu_name) {
+    std::int64_t const reach_bytes = std::int64_t{1} << address_bits;
+    if (size_bytes < 0 || size_bytes > reach_bytes)
+      refuse("the arena cache size is {}; expected 0 to {} bytes on {}", size_bytes, reach_bytes, npu_name);
+    sram_limit_bytes = size_bytes;
+    spends_limit = true;
+  }
 };
 
 }  // namespace npuc

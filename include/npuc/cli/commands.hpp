@@ -15,7 +15,7 @@ namespace npuc::cli {
 template <class Unused>
 int run(toolkit const& tools, std::span<char const* const> arguments, std::ostream& out, std::ostream& err) {
   result<void> const outcome = attempt([&] {
-    switch (request const asked = parse<Unused>(arguments); asked.action) {
+    switch (request const asked = parse<Unused>(arguments, tools.named({}).target.name); asked.action) {
     case action::compile: detail::run_compile(tools, asked, out); break;
     case action::verify: detail::run_verify(tools, asked, out); break;
     case action::simulate: detail::run_simulate(tools, asked); break;

@@ -32,7 +32,7 @@ inline std::string add_c_files(std::vector<output>& outputs, request const& aske
 }
 
 inline void run_compile(toolkit const& tools, request const& asked, std::ostream& out) {
-  accelerator const& npu = asked.accelerator.empty() ? default_accelerator(tools) : tools.named(asked.accelerator);
+  accelerator const& npu = tools.named(asked.accelerator);
   std::string dump;
   options const settings = options_for(tools, asked, npu, dump);
   bytes const source = value_or_refuse(read_bytes(asked.original));

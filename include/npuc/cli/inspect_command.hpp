@@ -15,7 +15,7 @@ inline void print_streams(tflite::file const& model, accelerator const& npu, std
     for (std::size_t at = 0; at < graph.operations.size(); ++at)
       if (npu.runs(graph.operations[at]))
         out << fmt::format("Subgraph {}, operator {}:\n{}\n", index, at,
-                           npu.streams.disassemble(payload_of(model, graph, graph.operations[at]).words));
+                           npu.device->disassemble(payload_of(model, graph, graph.operations[at])));
   }
 }
 

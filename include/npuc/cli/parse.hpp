@@ -50,7 +50,8 @@ inline void add_system_flags(CLI::App& app, request& into) {
 
 inline void add_compile_flags(CLI::App& app, request& into) {
   add_text(app, "MODEL", "", into.original, "A quantised .tflite file")->required();
-  add_text(app, "--accelerator-config", "NPU", into.accelerator, "The NPU (default: ethos-u55-256)");
+  add_text(app, "--accelerator-config", "NPU", into.accelerator,
+           fmt::format("The NPU (default: {})", into.default_accelerator).c_str());
   add_system_flags(app, into);
   add_text(app, "--optimise", "GOAL", into.optimise, "Performance (the default) or Size");
   add_number(app, "--arena-cache-size", into.arena_cache_size, 0, "The most SRAM to use, in bytes");
@@ -124,13 +125,13 @@ inline std::string list_of_commands() {
 
 }  // namespace detail
 
-template <class Unused> request parse(std::span<char const* const> arguments) {
+template <class Unused> request parse(std::span<char const* const> arguments, std::string_view default_accelerator) {
   using detail::commands;
   auto const* chosen = std::ranges::find(commands, arguments.empty() ? "" : arguments.front(), &detail::command::name);
   if (chosen == commands.end()) chosen = commands.begin();
   bool const is_named = !chosen->name.empty();
 
-  request made{.action = static_cast<action>(chosen - commands.begin())};
+  request made{.action = static_cast<action>(chosen - commands.begin()), .default_accelerator = default_accelerator};
   CLI::App app(std::string(chosen->purpose), is_named ? fmt::format("npuc {}", chosen->name) : "npuc");
   chosen->add_flags(app, made);
   if (!is_named) app.footer(detail::list_of_commands());

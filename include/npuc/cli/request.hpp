@@ -17,8 +17,9 @@ struct request {
   cli::action action = action::compile;
   std::string reply;  // the help or the version
 
-  std::string original, compiled;  // paths
-  std::string accelerator;         // empty: the default
+  std::string original, compiled;        // paths
+  std::string accelerator;               // empty: the default
+  std::string_view default_accelerator;  // for the help
 
   std::vector<std::string> configs;
   std::string system_config, memory_mode;
@@ -41,6 +42,7 @@ struct request {
 };
 
 /// Takes the arguments after the program's name, and refuses those that make no sense.
-template <class Unused = void> request parse(std::span<char const* const> arguments);
+template <class Unused = void>
+request parse(std::span<char const* const> arguments, std::string_view default_accelerator);
 
 }  // namespace npuc::cli

@@ -1,7 +1,7 @@
 // The command's entry point. This header is light: `cli::run` is defined in commands.hpp.
 #pragma once
 
-#include <npuc/verify/describe.hpp>
+#include <npuc/verify/toolkit.hpp>
 
 #include <iosfwd>
 

@@ -85,7 +85,7 @@ inline std::string summary_csv(report const& of, std::string const& network, tfl
   auto const holds = [&](memory_area area, std::int64_t size_bytes) {
     memory const& in = system.holding(area);
     std::size_t const kind = detail::kind_of(area, system);
-    bandwidths[kind] = std::ldexp(system.clock_hz * in.clock_scale * in.ports * of.npu.config().beat_bytes, -30);
+    bandwidths[kind] = std::ldexp(system.clock_hz * in.clock_scale * in.ports * of.npu.device->beat_bytes, -30);
     used[kind] += std::ldexp(size_bytes, -10);
   };
   holds(memory_area::constants, figures.constant_bytes + figures.stream_bytes);
@@ -101,7 +101,7 @@ inline std::string summary_csv(report const& of, std::string const& network, tfl
   record.text("memory_mode", system.mode_name);
   record.number("core_clock", system.clock_hz);
   record.number("arena_cache_size",
-                std::ldexp(system.sram_limit_bytes.value_or(std::int64_t{1} << of.npu.config().address_bits), -10));
+                std::ldexp(system.sram_limit_bytes.value_or(std::int64_t{1} << of.npu.device->address_bits), -10));
   record.by_memory("", "_bandwidth", bandwidths);
   record.text("weights_storage_area", detail::memory_titles[detail::kind_of(memory_area::constants, system)]);
   record.text("feature_map_storage_area", detail::memory_titles[detail::kind_of(memory_area::arena, system)]);

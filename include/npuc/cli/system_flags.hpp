@@ -8,19 +8,18 @@
 
 namespace npuc::cli::detail {
 
-/// Vela's default, unless the toolchain has no such target.
-inline accelerator const& default_accelerator(toolkit const& tools) {
-  auto const found =
-      std::ranges::find(tools.accelerators, options{}.target, [](accelerator const& each) { return each.target.name; });
-  return found != tools.accelerators.end() ? *found : tools.accelerators.at(0);
-}
-
 inline memory_system system_for(request const& asked, accelerator const& npu) {
   ethosu::system_request wanted{{}, asked.system_config, asked.memory_mode, asked.arena_cache_size};
   for (std::string const& path : asked.configs)
     std::ranges::move(value_or_refuse(read_config(path)), std::back_inserter(wanted.sections));
-  if (asked.configs.empty() && wanted.system_config.empty() && wanted.memory_mode.empty() && !wanted.arena_cache_size)
-    return npu.target.default_system();
+  // The default system is the one that every target has, whether or not Vela's files can describe it.
+  memory_system usual = npu.target.default_system();
+  auto const names = [](std::string const& typed, std::string const& name) { return typed.empty() || typed == name; };
+  if (asked.configs.empty() && names(asked.system_config, usual.system_name) &&
+      names(asked.memory_mode, usual.mode_name)) {
+    if (asked.arena_cache_size) usual.offer_sram(*asked.arena_cache_size, npu.device->address_bits, npu.target.name);
+    return usual;
+  }
   return value_or_refuse(resolve_system(npu.config(), wanted));
 }
 

@@ -59,17 +59,17 @@ namespace detail {
 
 namespace mp = boost::mp11;
 
-template <class Pass, class Target> struct bind_pass {
-  using type = Pass;
+template <class Part, class Target> struct binding {
+  using type = Part;
 };
-template <class Pass, class Target>
-  requires requires { typename Pass::template for_target<Target>; }
-struct bind_pass<Pass, Target> {
-  using type = typename Pass::template for_target<Target>;
+template <class Part, class Target>
+  requires requires { typename Part::template for_target<Target>; }
+struct binding<Part, Target> {
+  using type = typename Part::template for_target<Target>;
 };
 
 template <class Target> struct bound_to {
-  template <class Pass> using fn = typename bind_pass<Pass, Target>::type;
+  template <class Pass> using fn = typename binding<Pass, Target>::type;
 };
 template <class Target> using passes_of = mp::mp_transform_q<bound_to<Target>, flatten<typename Target::passes>>;
 
@@ -181,7 +181,19 @@ template <class SourceOps, class... Targets>
 auto check_targets(list<Targets...>)
     -> std::type_identity<first_mistake<typename decltype(check_target<SourceOps, Targets>())::type...>>;
 
+template <class Toolchain>
+  requires contains<typename Toolchain::targets, typename Toolchain::default_target>
+using declared_default = typename Toolchain::default_target;
+
 }  // namespace detail
+
+/// Its `default_target` if it names one of its targets, or else the first.
+template <class Toolchain>
+using default_target_of = boost::mp11::mp_eval_or<boost::mp11::mp_front<flatten<typename Toolchain::targets>>,
+                                                  detail::declared_default, Toolchain>;
+
+/// A pass or a device as it is for one target: its `for_target<Target>` if it has one, or else itself.
+template <class Part, class Target> using bound = typename detail::binding<Part, Target>::type;
 
 template <class Toolchain>
 using verdict_on = typename decltype(detail::check_targets<typename Toolchain::front_end::operators>(

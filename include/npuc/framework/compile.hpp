@@ -33,6 +33,7 @@ struct target_description {
   std::any config;
   memory_system (*default_system)();
   target_tables (*tables)();
+  bool is_default = false;
 };
 
 namespace detail {
@@ -172,8 +173,10 @@ inline compiled_model compile_source(std::function<source_model()> const& import
 template <class Toolchain> std::vector<target_description> targets_of() {
   std::vector<target_description> targets;
   if constexpr (std::is_same_v<verdict_on<Toolchain>, ok>) {
-    for_each_type<flatten<typename Toolchain::targets>>(
-        [&]<class Target> { targets.push_back(detail::describe_target<typename Toolchain::front_end, Target>()); });
+    for_each_type<flatten<typename Toolchain::targets>>([&]<class Target> {
+      targets.push_back(detail::describe_target<typename Toolchain::front_end, Target>());
+      targets.back().is_default = std::is_same_v<Target, default_target_of<Toolchain>>;
+    });
   } else {
     static_assert(sizeof(verdict_on<Toolchain>) != 0);
   }
@@ -183,7 +186,7 @@ template <class Toolchain> std::vector<target_description> targets_of() {
 inline target_description find_target(std::vector<target_description> const& targets, std::string_view name) {
   std::vector<std::string_view> known;
   for (target_description const& target : targets) {
-    if (target.name == name) return target;
+    if (name.empty() ? target.is_default : target.name == name) return target;
     known.push_back(target.name);
   }
   refuse("there is no accelerator '{}'; choose one of {}", name, fmt::join(known, ", "));

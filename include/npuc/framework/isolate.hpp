@@ -14,17 +14,22 @@ namespace npuc {
 /// Whether an operator depends on nothing, as constants and reads of state do. It is copied to wherever it is used.
 inline bool is_leaf(node_ref op) { return op.data().arity == 0 && !op.info().has_effects; }
 
-/// The operands that are not leaves become arguments, in order.
-inline model isolate(node_ref op) {
-  model alone;
-  builder b(alone);
+/// Stand-ins for the operands of an operator of another graph: a copy of each leaf, and an argument for each other.
+inline std::vector<value> fresh_operands(node_ref op, builder& b, auto const& argument_type_for) {
   std::vector<value> operands = op.operands();
   for (value& operand : operands) {
     if (!operand) continue;
     node_ref const source(op.graph(), operand.node);
-    operand = is_leaf(source) ? b.add_like(source, {}).result() : b.argument(op.type(operand));
+    operand = is_leaf(source) ? b.add_like(source, {}).result() : b.argument(argument_type_for(op.type(operand)));
   }
-  b.yield(results_of(b.add_like(op, operands)));
+  return operands;
+}
+
+/// The operands that are not leaves become arguments, in order.
+inline model isolate(node_ref op) {
+  model alone;
+  builder b(alone);
+  b.yield(results_of(b.add_like(op, fresh_operands(op, b, std::identity{}))));
   return alone;
 }
 
@@ -50,6 +55,8 @@ public:
       ++slot;
     }
   }
+
+  [[nodiscard]] graph const& core() const { return (*core_)[graph_id::main]; }
 
   /// Takes the operands by slot. It ignores those that are leaves.
   std::vector<integers> operator()(std::span<integers const* const> operands) {

@@ -29,7 +29,7 @@ namespace npuc {
 struct compilation;
 
 struct options {
-  std::string target = "ethos-u55-256";
+  std::string target;  // empty: the toolchain's `default_target`, or else its first
   goal optimise = goal::performance;
   std::optional<memory_system> system;  // none: the target's default
   /// Operators that must stay on the CPU, as the source format spells them.

@@ -1,6 +1,7 @@
 // Picking by indices. With indices that are known it is a concatenation of views; `gather` is for those that are not.
 #pragma once
 
+#include <npuc/ops/phases.hpp>
 #include <npuc/ops/view.hpp>
 #include <npuc/ops/weighted.hpp>
 
@@ -27,6 +28,21 @@ inline std::vector<index_run> runs_of(std::span<std::int64_t const> indices) {
   return runs;
 }
 
+/// One run for each phase of the indices' shortest period, if there are fewer than `limit`.
+inline std::vector<index_run> phases_of(std::span<std::int64_t const> indices, int limit) {
+  auto const count = static_cast<int>(indices.size());
+  for (int period = 1; period < limit && period < count; ++period) {
+    auto const step = static_cast<int>(indices[period] - indices[0]);
+    auto const follows = [&](std::int64_t later, std::int64_t earlier) { return later == earlier + step; };
+    if (!std::ranges::equal(indices.subspan(period), indices.first(count - period), follows)) continue;
+    std::vector<index_run> phases;
+    for (int phase = 0; phase < period; ++phase)
+      phases.push_back({static_cast<int>(indices[phase]), phase_size(count, period, phase), step});
+    return phases;
+  }
+  return {};
+}
+
 /// The weights, bias and scales with which output o of a weighted operator is its input `chosen[o]`, unchanged.
 inline std::array<value, 3> selection_constants(builder& b, shape const& weights,
                                                 std::span<std::int64_t const> chosen) {
@@ -43,7 +59,8 @@ inline bool can_be_weighted(element_type element) {
   return element == element_type::i8 || element == element_type::u8 || element == element_type::i16;
 }
 
-/// These indices of one axis. It emits `view`, `concat` and `matmul`.
+/// These indices of one axis: a view for each run or for each phase, whichever are fewer. It emits `view` and `concat`,
+/// and for the last axis also `matmul`.
 inline value take(builder& b, value from, int axis, std::span<std::int64_t const> indices) {
   // Many short runs along the last axis would each move single elements, where one product moves whole rows.
   constexpr std::size_t most_runs = 4;
@@ -56,10 +73,11 @@ inline value take(builder& b, value from, int axis, std::span<std::int64_t const
     auto const [weights, bias, scales] = selection_constants(b, {count, type.depth()}, indices);
     return b.add(matmul{}, {from, weights, bias, scales}, type.with(with_axis(type.shape, axis, count)));
   }
+  std::vector<index_run> const phases = phases_of(indices, static_cast<int>(runs.size()));
   std::vector<value> parts;
-  parts.reserve(runs.size());
-  for (index_run const& run : runs) parts.push_back(slice(b, from, axis, run.begin, run.count, run.step));
-  return join(b, std::move(parts), axis);
+  for (index_run const& run : phases.empty() ? runs : phases)
+    parts.push_back(slice(b, from, axis, run.begin, run.count, run.step));
+  return phases.empty() ? join(b, std::move(parts), axis) : interleave(b, std::move(parts), axis);
 }
 
 }  // namespace npuc::nn

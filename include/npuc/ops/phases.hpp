@@ -1,5 +1,5 @@
 // Work whose outputs follow a pattern is done phase by phase: phase p makes outputs p, p + period, p + 2 * period...
-// These helpers find a period, aim a window for one phase, and put the phases together. They emit `view` and `concat`.
+// These helpers aim a window for one phase, and put the phases together. They emit `view` and `concat`.
 #pragma once
 
 #include <npuc/base/arithmetic.hpp>
@@ -7,7 +7,6 @@
 #include <npuc/ops/sliding.hpp>
 
 #include <algorithm>
-#include <span>
 #include <vector>
 
 namespace npuc::nn {
@@ -59,22 +58,6 @@ inline sliding_axis aim(builder& b, value& image, int axis, sliding_axis along, 
   image = slice(b, image, axis, begin, std::min(b.type(image).shape[axis], first + travel + span) - begin);
   along.pad = begin - first;
   return along;
-}
-
-/// Picks any indices of one axis, with one view for each phase of their shortest period.
-inline value pick_indices(builder& b, value from, int axis, std::span<int const> indices) {
-  auto const count = static_cast<int>(indices.size());
-  auto const advance = [&](int period) { return period < count ? indices[period] - indices[0] : 0; };
-  auto const repeats_after = [&](int period) {
-    return std::ranges::equal(indices.subspan(period), indices.first(count - period),
-                              [step = advance(period)](int later, int earlier) { return later == earlier + step; });
-  };
-  int period = 1;
-  while (!repeats_after(period)) ++period;
-  std::vector<value> phases;
-  for (int phase = 0; phase < period; ++phase)
-    phases.push_back(slice(b, from, axis, indices[phase], phase_size(count, period, phase), advance(period)));
-  return interleave(b, std::move(phases), axis);
 }
 
 }  // namespace npuc::nn

@@ -27,30 +27,28 @@ inline std::uint64_t fingerprint(auto const& values, std::uint64_t hash = 0) {
 /// The kernel of an operator that only moves floats about: that of its twin on i32, if that is nothing but views.
 inline std::optional<reference_kernel> float_mover(node_ref op, source_tables const& source, context const& where) {
   using enum element_type;
-  model twin;
-  builder b(twin, graph_id::main, op.origin());
   bool reads_floats = false;
-  std::vector<value> operands = op.operands();
-  for (value& operand : operands) {
-    if (!operand) continue;
-    node_ref const from(op.graph(), operand.node);
-    tensor_type const type = op.type(operand);
-    if (type.element == f32 && is_leaf(from)) return std::nullopt;
-    reads_floats = reads_floats || type.element == f32;
-    operand = is_leaf(from) ? b.add_like(from, {}).result() : b.argument(type.element == f32 ? type.with(i32) : type);
+  for (value const operand : op.operands()) {
+    if (!operand || op.type(operand).element != f32) continue;
+    if (is_leaf({op.graph(), operand.node})) return std::nullopt;
+    reads_floats = true;
   }
   node made = op.data();
   for (result_slot& result : made.results)
     if (std::exchange(result.type.element, i32) != f32) return std::nullopt;
   if (!reads_floats || made.results.empty()) return std::nullopt;
-  node_ref const relabelled(b.graph(), b.graph().add(std::move(made), operands));
-  result<model> const core = attempt([&] { return isolate_as_core(relabelled, source, where); });
+
+  model twin;
+  builder b(twin, graph_id::main, op.origin());
+  auto const relabel = [](tensor_type const& type) { return type.element == f32 ? type.with(i32) : type; };
+  node_ref const relabelled(b.graph(), b.graph().add(std::move(made), fresh_operands(op, b, relabel)));
+  result<reference_kernel> kernel = attempt([&] { return reference_kernel(relabelled, source, where); });
   auto const only_moves = [&](node_id id) {
-    node_ref const part(core.value()[graph_id::main], id);
+    node_ref const part(kernel.value().core(), id);
     return part.is<nn::view>() || part.is<argument>() || part.is<yield>();
   };
-  if (!core || !std::ranges::all_of(core.value()[graph_id::main].order(), only_moves)) return std::nullopt;
-  return reference_kernel(relabelled, source, where);
+  if (!kernel || !std::ranges::all_of(kernel.value().core().order(), only_moves)) return std::nullopt;
+  return std::move(kernel).value();
 }
 
 enum class missing_kernel : std::uint8_t { refuse, stand_in };

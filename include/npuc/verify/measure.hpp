@@ -1,7 +1,6 @@
 // What a compiled model, from any compiler, takes in time and memory. All comes from the file alone.
 #pragma once
 
-#include <npuc/targets/ethosu/cost/estimate.hpp>
 #include <npuc/tflite/file/metadata.hpp>
 #include <npuc/verify/toolkit.hpp>
 
@@ -88,17 +87,17 @@ inline measurement measure(tflite::file const& compiled, accelerator const& npu,
         ++found.cpu_operators[tflite::operator_name(op)];
         continue;
       }
-      ethosu::payload const payload = payload_of(compiled, graph, op);
+      byte_view const payload = payload_of(compiled, graph, op);
       payloads.insert(graph.tensors[op.inputs.front()].buffer);
       ++found.npu_islands;
       if (!is_main) found.streams.reset();
-      if (found.streams) npu.streams.estimate(payload.words, npu.config(), system, *found.streams);
+      if (found.streams) npu.device->estimate(payload, system, *found.streams);
       if (!system.has_cache()) continue;
       found.cache_bytes = std::max(found.cache_bytes, graph.tensors[op.inputs[fast_scratch_slot]].size_bytes);
       if (is_main) cache_tensors.insert(op.inputs[fast_scratch_slot]);
     }
   }
-  if (found.streams) found.streams->cycles += ethosu::handover_cycles * std::max(found.npu_islands - 1, 0);
+  if (found.streams) found.streams->cycles += npu.device->handover_cycles * std::max(found.npu_islands - 1, 0);
   for (std::uint32_t const buffer : payloads) found.stream_bytes += std::ssize(compiled.buffers[buffer]);
   found.constant_bytes = tensor_data_bytes(compiled) - found.stream_bytes;
   found.arena_bytes = detail::arena_bytes_of(compiled, cache_tensors);

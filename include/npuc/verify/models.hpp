@@ -2,7 +2,7 @@
 // variables between invocations. Whatever one is made from must outlive it.
 #pragma once
 
-#include <npuc/targets/ethosu/sim/machine.hpp>
+#include <npuc/tflite/file/runtime.hpp>
 #include <npuc/verify/kernels.hpp>
 #include <npuc/verify/toolkit.hpp>
 
@@ -51,9 +51,12 @@ public:
   simulated_model(tflite::file const& compiled, toolkit const& tools, accelerator const& npu,
                   kernel_library const& library, std::uint64_t seed = 0)
       : cpu_part_(tools.import(without_npu(compiled, npu))), kernels_(compiled.subgraphs.front(), library),
-        machine_(
-            compiled, std::bind_front(&simulated_model::run_on_cpu, this),
-            [&](auto const& payload, auto regions) { return npu.load(payload, regions, npu.config()); }, seed) {
+        runtime_(
+            compiled, std::bind_front(&simulated_model::run_on_cpu, this), npu.target.runtime_operator,
+            [&](int /*index*/, byte_view payload, std::vector<region> regions) {
+              return std::bind_front(&simulated_model::run_on_npu, this, npu.device->load(payload, std::move(regions)));
+            },
+            seed) {
     graph const& main = cpu_part_.model[graph_id::main];
     for (node_id const id : main.order())
       if (node_ref const op(main, id); !is_leaf(op) && !op.is<argument>() && !op.is<yield>())
@@ -62,10 +65,7 @@ public:
 
   std::vector<bytes> invoke(std::span<bytes const> inputs, observer observe = {}) {
     observe_ = std::move(observe);
-    if (!observe_) return machine_.invoke(inputs);
-    return machine_.invoke(inputs, [&](ethosu::sim::operation_result const& made) {
-      observe_(unpack(made.type, made.data), made.shape.c);
-    });
+    return runtime_.invoke(inputs);
   }
 
   [[nodiscard]] source_kernels const& kernels() const { return kernels_; }
@@ -88,6 +88,11 @@ private:
     return model;
   }
 
+  void run_on_npu(device::runner const& run) {
+    auto const report = [&](element_type type, byte_view values, int depth) { observe_(unpack(type, values), depth); };
+    run(observe_ ? device::observer(report) : nullptr);
+  }
+
   std::vector<bytes> run_on_cpu(int index, std::span<byte_view const> inputs) {
     node_ref const op = operators_.at(index);
     std::vector<value> const operands = op.operands();
@@ -107,7 +112,7 @@ private:
 
   source_model cpu_part_;
   source_kernels kernels_;
-  ethosu::sim::machine machine_;
+  tflite::runtime runtime_;
   std::map<int, node_ref> operators_;  // by their place in the file
   observer observe_;
 };

@@ -1,11 +1,11 @@
 // A toolchain without its types: all that is needed to compile a model, and to read, cost and run the result.
-// `toolkit_of`, in describe.hpp, makes one. What takes a toolkit is compiled once, whatever the toolchain.
+// `toolkit_of` makes one. What takes a toolkit is compiled once, whatever the toolchain.
 #pragma once
 
 #include <npuc/framework/compile.hpp>
-#include <npuc/targets/ethosu/sim/runner.hpp>
+#include <npuc/targets/ethosu/variants.hpp>
 #include <npuc/tflite/file/builtin.hpp>
-#include <npuc/verify/stream_figures.hpp>
+#include <npuc/verify/device.hpp>
 
 #include <algorithm>
 #include <map>
@@ -15,21 +15,15 @@
 
 namespace npuc {
 
-struct stream_reader {
-  std::string (*disassemble)(std::span<std::uint32_t const> words);
-  /// Adds a stream's figures to `total`.
-  void (*estimate)(std::span<std::uint32_t const> words, ethosu::npu_config const&, memory_system const&,
-                   stream_figures& total);
-};
-
 struct accelerator {
   target_description target;
-  stream_reader streams;
-  std::unique_ptr<ethosu::sim::stream_runner> (*load)(ethosu::payload const&, std::span<ethosu::sim::region const>,
-                                                      ethosu::npu_config const&);
+  std::shared_ptr<npuc::device const> device;
 
+  /// For what only an Ethos-U has, such as Vela's settings. Refuses any other NPU.
   [[nodiscard]] ethosu::npu_config const& config() const {
-    return *std::any_cast<ethosu::npu_config const*>(target.config);
+    auto const* const row = std::any_cast<ethosu::npu_config const*>(&target.config);
+    if (row == nullptr) refuse("{} is not an Ethos-U; leave out the flags that describe one", target.name);
+    return **row;
   }
   [[nodiscard]] context default_context() const { return {target.config, target.default_system()}; }
   [[nodiscard]] bool runs(tflite::operation const& op) const {
@@ -44,6 +38,7 @@ struct toolkit {
   tflite::file (*read)(byte_view);
   source_model (*import)(tflite::file const&);
 
+  /// The toolchain's default if the name is empty.
   [[nodiscard]] accelerator const& named(std::string_view name) const {
     std::vector<target_description> targets;
     targets.reserve(accelerators.size());
@@ -57,26 +52,25 @@ struct toolkit {
   }
 };
 
-inline ethosu::payload payload_of(tflite::file const& model, tflite::subgraph const& graph,
-                                  tflite::operation const& op) {
+inline byte_view payload_of(tflite::file const& model, tflite::subgraph const& graph, tflite::operation const& op) {
   if (op.inputs.size() < 4 || std::ranges::count(op.inputs, -1) != 0)
     refuse("an {} operator needs a payload, constants, scratch and fast scratch; compile the model again",
            tflite::operator_name(op));
-  return ethosu::parse_payload(model.buffers[graph.tensors[op.inputs.front()].buffer]);
+  return model.buffers[graph.tensors[op.inputs.front()].buffer];
 }
 
-/// The first accelerator that has the config word of all the model's payloads.
+/// The first accelerator that accepts all the model's payloads.
 inline accelerator const& accelerator_for(tflite::file const& compiled, toolkit const& tools) {
   accelerator const* found = nullptr;
   for (tflite::subgraph const& graph : compiled.subgraphs) {
     for (tflite::operation const& op : graph.operations) {
       if (!tools.is_npu_operator(op)) continue;
-      std::uint32_t const word = payload_of(compiled, graph, op).config_word;
-      auto const match = std::ranges::find_if(tools.accelerators, [&](accelerator const& each) {
-        return each.runs(op) && each.config().config_word == word;
-      });
+      byte_view const payload = payload_of(compiled, graph, op);
+      auto const match = std::ranges::find_if(
+          tools.accelerators, [&](accelerator const& each) { return each.runs(op) && each.device->accepts(payload); });
       if (match == tools.accelerators.end())
-        refuse("the model is compiled for an unknown NPU, with the config word {:#010x}", word);
+        refuse("the model is compiled for an unknown NPU, with a payload that starts {:02x}",
+               fmt::join(payload.first(std::min<std::size_t>(payload.size(), 16)), ""));
       if (found != nullptr && found != &*match)
         refuse("the model is compiled for both {} and {}; no system runs it", found->target.name, match->target.name);
       found = &*match;
@@ -84,6 +78,23 @@ inline accelerator const& accelerator_for(tflite::file const& compiled, toolkit 
   }
   if (found == nullptr) refuse("the model is not compiled: it has no NPU operator; give the compiler's output");
   return *found;
+}
+
+template <class Toolchain> toolkit toolkit_of() {
+  using front_end = typename Toolchain::front_end;
+  toolkit tools{.compile = &compile<Toolchain>, .read = &front_end::read, .import = &front_end::import};
+  std::vector<target_description> const targets = targets_of<Toolchain>();
+  for_each_type<flatten<typename Toolchain::targets>>([&]<class Target> {
+    tools.accelerators.push_back(
+        {targets[tools.accelerators.size()], make_device<bound<typename Target::device, Target>>(Target::config)});
+  });
+  for_each_type<flatten<typename front_end::operators>>([&]<class Op> {
+    if constexpr (requires { Op::custom; })
+      tools.names_in_files.emplace(Op::name, Op::custom);
+    else
+      tools.names_in_files.emplace(Op::name, Op::builtin);
+  });
+  return tools;
 }
 
 }  // namespace npuc

@@ -39,11 +39,6 @@ struct read_buffers {
 /// Whether an operation bypasses the MAC array.
 constexpr bool is_streamed(opcode code) { return is_elementwise(code) || is_resize(code); }
 
-/// Whether IFM2 holds a convolution's weights, a pixel for each output channel.
-constexpr bool weights_are_ifm2(operation const& op) {
-  return op.code == opcode::conv && op.ifm2.where != storage::none && op.start != accumulator_input::ifm2;
-}
-
 /// The computed axis, counting from the height, that becomes each stored one.
 constexpr std::array<int, 3> stored_axes(axis_order order) {
   constexpr std::array<std::array<int, 3>, 6> axes{{{0, 1, 2}, {1, 0, 2}, {0, 2, 1}, {1, 2, 0}, {2, 0, 1}, {2, 1, 0}}};

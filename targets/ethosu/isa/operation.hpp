@@ -179,6 +179,11 @@ constexpr bool is_padded(operation const& op) {
   return op.y.pad_before + op.y.pad_after + op.x.pad_before + op.x.pad_after != 0;
 }
 
+/// Whether IFM2 holds a convolution's weights, a pixel for each output channel.
+constexpr bool weights_are_ifm2(operation const& op) {
+  return op.code == opcode::conv && op.ifm2.where != storage::none && op.start != accumulator_input::ifm2;
+}
+
 constexpr bool is_clamped(operation const& op) {
   if (op.clamp != clamping::usual) return op.clamp == clamping::always;
   return size_bytes(op.ofm.type) < 4 || op.function != activation::none;

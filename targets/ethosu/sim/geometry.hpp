@@ -85,10 +85,6 @@ constexpr box block_box(operation const& op, std::int64_t index) {
           along(index % grid.c, block.c, shape.c)};
 }
 
-constexpr bool has_ifm2_weights(operation const& op) {
-  return op.code == opcode::conv && op.ifm2.where != storage::none && op.start != accumulator_input::ifm2;
-}
-
 /// The two inputs that one output of a resize lies between, and how far it is from the first, out of `scale`.
 struct sample {
   int first = 0, second = 0, fraction = 0;
@@ -104,7 +100,7 @@ constexpr sample sample_at(resize_axis const& axis, int output, int input_size) 
 /// What `op` reads of `input`, its IFM or IFM2, to make the part `output` of its result.
 constexpr box input_box(operation const& op, feature_map const& input, box const& output) {
   box part = whole(input.shape);
-  if (&input == &op.ifm2 && has_ifm2_weights(op)) return {part[0], output[2], part[2]};
+  if (&input == &op.ifm2 && weights_are_ifm2(op)) return {part[0], output[2], part[2]};
   if (is_elementwise(op.code) || &input == &op.ifm2) {
     for (std::size_t axis = 0; axis < part.size(); ++axis)
       if (part[axis].end != 1) part[axis] = output[axis];

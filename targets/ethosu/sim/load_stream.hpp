@@ -171,7 +171,7 @@ private:
       result_ = second_;
       check_width(result_, Simulator::wide_accumulator_bits, "an accumulator's input");
     }
-    if (has_ifm2_weights(op))
+    if (weights_are_ifm2(op))
       convolve<std::int64_t>(op, first_, weight_rows<std::int64_t>(second_, op.ofm.shape.c), result_);
     else if (has_weights(op.code))
       apply_weights(op, first_, weights_.find(op, config_, memory_), result_);

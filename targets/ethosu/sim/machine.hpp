@@ -1,257 +1,44 @@
-// Runs a whole compiled .tflite as tflite-micro would, with the NPU simulated and the CPU operators left to the caller.
-//
-// Whatever the runtime does not promise is made to differ: the arena starts as noise, the fast scratch is noise at each
-// call, and a CPU kernel that may use scratch memory spoils every arena byte that no live tensor covers.
+// Runs a whole compiled .tflite on a simulated Ethos-U: the runtime of tflite/file/runtime.hpp, with Arm's driver.
 #pragma once
 
 #include <npuc/targets/ethosu/sim/runner.hpp>
-#include <npuc/tflite/file/builtin.hpp>
-#include <npuc/tflite/file/metadata.hpp>
+#include <npuc/tflite/file/runtime.hpp>
 
-#include <algorithm>
-#include <map>
-#include <random>
+#include <boost/core/noncopyable.hpp>
 
 namespace npuc::ethosu::sim {
 
 inline constexpr std::string_view npu_operator = "ethos-u";
 
-/// Gives the outputs of one CPU operator of the main subgraph. An omitted operand is an empty view.
-using cpu_kernel = std::function<std::vector<bytes>(int operator_index, std::span<byte_view const> inputs)>;
+using tflite::cpu_kernel;
 
-/// Its members refuse a model that the runtime, the driver or the NPU would reject or run unpredictably.
-class machine {
+/// Takes what `tflite::runtime` does, and refuses what that or the NPU would.
+class machine : boost::noncopyable {
 public:
-  /// `model`, and the bytes that it views, must outlive the machine. As on a device, those bytes must start on a
-  /// 16-byte boundary, as a `bytes` does. `run_on_cpu` may be empty if nothing needs it.
   machine(tflite::file const& model, cpu_kernel run_on_cpu, stream_loader const& load, std::uint64_t seed = 0)
-      : model_(&model), graph_(&model.subgraphs.front()), run_on_cpu_(std::move(run_on_cpu)), noise_(seed) {
-    place_tensors();
-    find_lifetimes();
-    for_each_operator([&](int index, tflite::operation const& op) {
-      if (op.builtin_code == tflite::custom_builtin_code && op.custom_code == npu_operator)
-        npu_calls_.emplace(index, prepare_call(op, load));
-      else
-        check_cpu_operands(op);
-    });
-    reset();
-  }
+      : runtime_(model, std::move(run_on_cpu), npu_operator, std::bind_front(&machine::prepare, this, load), seed) {}
 
-  /// Gives the variables their first values: an int8 one its zero point, any other zero.
-  void reset() {
-    for (std::size_t index = 0; index < slots_.size(); ++index)
-      if (tflite::tensor const& tensor = graph_->tensors[index]; tensor.is_variable) {
-        bool const has_zero_point = tensor.element == element_type::i8 && !tensor.zero_points.empty();
-        std::ranges::fill(slots_[index].data,
-                          has_zero_point ? static_cast<std::uint8_t>(tensor.zero_points.front()) : 0);
-      }
-  }
+  void reset() { runtime_.reset(); }
 
   /// Variables keep their values from one call to the next.
-  std::vector<bytes> invoke(std::span<bytes const> inputs, observer const& observe = {}) {
-    assign(graph_->inputs, inputs, "input");
-    for_each_operator([&](int index, tflite::operation const& op) {
-      auto const call = npu_calls_.find(index);
-      if (call == npu_calls_.end()) {
-        run_cpu_operator(index, op);
-        return;
-      }
-      spoil(call->second.fast_scratch);
-      auto const with_index = [&](operation_result result) {
-        result.operator_index = index;
-        observe(result);
-      };
-      call->second.stream->run(observe ? observer(with_index) : nullptr);
-    });
-    std::vector<bytes> outputs;
-    outputs.reserve(graph_->outputs.size());
-    for (int const index : graph_->outputs)
-      outputs.emplace_back(slot_of(index).data.begin(), slot_of(index).data.end());
-    return outputs;
+  std::vector<bytes> invoke(std::span<bytes const> inputs, observer observe = {}) {
+    observe_ = std::move(observe);
+    return runtime_.invoke(inputs);
   }
 
 private:
-  static constexpr int alignment = 16;
-  static constexpr std::int64_t most_bytes = std::int64_t{1} << 31;
-
-  /// Where a tensor is. One that is not in the arena has memory of its own.
-  struct slot {
-    std::span<std::uint8_t> data;
-    bytes own;
-    bool is_constant = false;
-    std::int64_t offset = tflite::unplanned;
-    int first_use = 0, last_use = -1;  // operators
-  };
-
-  struct npu_call {
-    bytes fast_scratch;
-    std::unique_ptr<stream_runner> stream;
-  };
-
-  slot& slot_of(int tensor) { return slots_[static_cast<std::size_t>(tensor)]; }
-  [[nodiscard]] tflite::tensor const& tensor_of(int index) const {
-    return graph_->tensors[static_cast<std::size_t>(index)];
-  }
-
-  template <class F> void for_each_operator(F&& f) {
-    for (int index = 0; tflite::operation const& op : graph_->operations) try {
-        f(index++, op);
-      } catch (refusal const& reason) {
-        refuse("operator {} ({}): {}", index - 1, tflite::operator_name(op), reason.what());
-      }
-  }
-
-  void spoil(std::span<std::uint8_t> memory) {
-    for (std::size_t at = 0; at < memory.size(); at += sizeof(std::uint64_t)) {
-      std::uint64_t const noise = noise_();
-      std::memcpy(&memory[at], &noise, std::min(sizeof noise, memory.size() - at));
-    }
-  }
-
-  void place_tensors() {
-    auto const offsets = tflite::offline_offsets(*model_).front();
-    auto const size_of = [&](std::size_t index) {
-      return std::max<std::int64_t>(graph_->tensors[index].size_bytes, 0);
+  std::function<void()> prepare(stream_loader const& load, int index, byte_view data, std::span<region const> regions) {
+    return [this, index, stream = std::shared_ptr(load_as_driver(data, regions, load))] {
+      auto const with_index = [&](operation_result result) {
+        result.operator_index = index;
+        observe_(result);
+      };
+      stream->run(observe_ ? observer(with_index) : nullptr);
     };
-    slots_.resize(offsets.size());
-    std::int64_t arena_bytes = 0, other_bytes = 0;
-    for (std::size_t index = 0; index < slots_.size(); ++index) {
-      slots_[index].is_constant =
-          !model_->buffers[graph_->tensors[index].buffer].empty() && !graph_->tensors[index].is_variable;
-      if (slots_[index].is_constant) continue;
-      slots_[index].offset = offsets[index];
-      if (offsets[index] == tflite::unplanned)
-        other_bytes += size_of(index);
-      else
-        arena_bytes = std::max(arena_bytes, offsets[index] + size_of(index));
-      if (arena_bytes + other_bytes > most_bytes)
-        refuse("the model's tensors take more than 2 GiB, too much to simulate");
-    }
-    arena_.resize(static_cast<std::size_t>(arena_bytes));
-    spoil(arena_);
-    for (std::size_t index = 0; slot & place : slots_) {
-      auto const size = static_cast<std::size_t>(size_of(index));
-      byte_view const constant = model_->buffers[graph_->tensors[index++].buffer];
-      if (place.is_constant) {
-        place.own.assign(constant.begin(), constant.end());
-      } else if (place.offset == tflite::unplanned) {
-        place.own.resize(size);
-        spoil(place.own);
-      }
-      place.data = place.offset == tflite::unplanned
-                       ? place.own
-                       : std::span(arena_).subspan(static_cast<std::size_t>(place.offset), size);
-    }
   }
 
-  /// The runtime's rule: from the producer, or else the start, to the last consumer. A variable is no exception.
-  void find_lifetimes() {
-    std::vector<bool> seen(slots_.size());
-    auto const use = [&](int tensor, int at, int from) {
-      if (tensor < 0) return;
-      if (!seen[static_cast<std::size_t>(tensor)]) slot_of(tensor).first_use = from;
-      seen[static_cast<std::size_t>(tensor)] = true;
-      slot_of(tensor).last_use = at;
-    };
-    for_each_operator([&](int index, tflite::operation const& op) {
-      for (int const tensor : op.inputs) use(tensor, index, 0);
-      for (int const tensor : op.outputs) use(tensor, index, index);
-    });
-    for (int const tensor : graph_->outputs) use(tensor, static_cast<int>(graph_->operations.size()), 0);
-  }
-
-  /// The operands are the payload, then one for each region: constants, scratch, fast scratch, inputs and outputs.
-  npu_call prepare_call(tflite::operation const& op, stream_loader const& load) {
-    constexpr std::size_t base_pointers = 8, scratch = 1, fast_scratch = 2;
-    if (op.inputs.size() < 4 || std::ranges::count(op.inputs, -1) != 0 || !slot_of(op.inputs.front()).is_constant)
-      refuse("it needs a constant payload, constants, scratch and fast scratch, and no omitted operand");
-    payload const program = parse_payload(slot_of(op.inputs.front()).data);
-    check_alignment(op.inputs.front(), program.stream_offset_bytes);
-
-    std::vector<int> bases(op.inputs.begin() + 1, op.inputs.end());
-    bases.insert(bases.end(), op.outputs.begin(), op.outputs.end());
-    bases.resize(std::min(bases.size(), base_pointers));
-    std::vector<region> regions;
-    for (int const tensor : bases) {
-      check_alignment(tensor, 0);
-      regions.push_back({slot_of(tensor).data, slot_of(tensor).is_constant});
-    }
-    npu_call call;
-    if (bases[fast_scratch] != bases[scratch]) {  // the driver puts its own memory in the tensor's place
-      call.fast_scratch.resize(regions[fast_scratch].data.size());
-      regions[fast_scratch] = {call.fast_scratch};
-    }
-    call.stream = load(program, regions);
-    return call;
-  }
-
-  void check_alignment(int tensor, std::size_t offset_bytes) {
-    slot const& place = slot_of(tensor);
-    auto const start = place.is_constant
-                           ? reinterpret_cast<std::intptr_t>(model_->buffers[tensor_of(tensor).buffer].data())
-                           : std::max<std::int64_t>(place.offset, 0);
-    if (std::int64_t const excess = (start + static_cast<std::int64_t>(offset_bytes)) % alignment; excess != 0)
-      refuse("tensor {} is not aligned as the driver needs: it lies {} bytes past a multiple of {}", tensor, excess,
-             alignment);
-  }
-
-  /// Only a kernel that merely renames its input may work in place.
-  void check_cpu_operands(tflite::operation const& op) {
-    using tflite::builtin_code;
-    bool const renames =
-        is_one_of(op.builtin_code, builtin_code("RESHAPE"), builtin_code("SQUEEZE"), builtin_code("EXPAND_DIMS"));
-    for (int const output : op.outputs)
-      for (int const input : op.inputs) {
-        if (input < 0 || output < 0 || input == output) continue;
-        slot const &from = slot_of(input), &to = slot_of(output);
-        if (from.offset == tflite::unplanned || to.offset == tflite::unplanned || (renames && from.offset == to.offset))
-          continue;
-        if (from.offset < to.offset + std::ssize(to.data) && to.offset < from.offset + std::ssize(from.data))
-          refuse("its output, tensor {}, overlaps its input, tensor {}, in the arena", output, input);
-      }
-  }
-
-  void run_cpu_operator(int index, tflite::operation const& op) {
-    if (!run_on_cpu_) refuse("it runs on the CPU, and the simulator has no kernel for it");
-    if (tflite::may_request_scratch(op.builtin_code)) spoil_dead_bytes(index);
-    std::vector<byte_view> inputs;
-    inputs.reserve(op.inputs.size());
-    for (int const tensor : op.inputs) inputs.push_back(tensor < 0 ? byte_view{} : slot_of(tensor).data);
-    assign(op.outputs, run_on_cpu_(index, inputs), "output");
-  }
-
-  void spoil_dead_bytes(int operator_index) {
-    std::vector<std::pair<std::size_t, std::size_t>> live{{arena_.size(), 0}};  // offset and size
-    for (slot const& place : slots_)
-      if (place.offset != tflite::unplanned && place.first_use <= operator_index && operator_index <= place.last_use)
-        live.emplace_back(place.offset, place.data.size());
-    std::ranges::sort(live);
-    std::size_t covered = 0;
-    for (auto const& [offset, size] : live) {
-      if (offset > covered) spoil(std::span(arena_).subspan(covered, offset - covered));
-      covered = std::max(covered, offset + size);
-    }
-  }
-
-  void assign(std::span<std::int32_t const> tensors, std::span<bytes const> contents, std::string_view role) {
-    if (contents.size() != tensors.size())
-      refuse("{} {}s were given, but there are {}", contents.size(), role, tensors.size());
-    for (std::size_t i = 0; i < tensors.size(); ++i) {
-      if (tensors[i] < 0 || tensor_of(tensors[i]).size_bytes < 0) continue;  // a resource or a string: the caller's
-      std::span<std::uint8_t> const data = slot_of(tensors[i]).data;
-      if (contents[i].size() != data.size())
-        refuse("{} {} has {} bytes, but its tensor has {}", role, i, contents[i].size(), data.size());
-      std::ranges::copy(contents[i], data.begin());
-    }
-  }
-
-  tflite::file const* model_;
-  tflite::subgraph const* graph_;
-  cpu_kernel run_on_cpu_;
-  std::mt19937_64 noise_;
-  bytes arena_;
-  std::vector<slot> slots_;  // by tensor
-  std::map<int, npu_call> npu_calls_;
+  observer observe_;
+  tflite::runtime runtime_;
 };
 
 }  // namespace npuc::ethosu::sim

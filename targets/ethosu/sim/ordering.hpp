@@ -174,7 +174,7 @@ private:
     int const slices = mixes_depth(first.code) ? ceil_div(first.ifm.shape.c, job_depth) : 1;
     for (int job = 0; job < op.block_dependency && job / slices < started.blocks(); ++job) {
       box part = input_box(op, input, block_box(op, job / slices));
-      if (mixes_depth(op.code) && (&input == &op.ifm || has_ifm2_weights(op)))
+      if (mixes_depth(op.code) && (&input == &op.ifm || weights_are_ifm2(op)))
         part[2] = {job % slices * job_depth, std::min((job % slices + 1) * job_depth, input.shape.c)};
       footprint const read = read_of(op, input, part);
       for (std::int64_t block = std::max<std::int64_t>(earlier.blocks() - (op.block_dependency - job), 0);

@@ -2,6 +2,7 @@
 // This header is light. `load_stream` is defined in load_stream.hpp, and is best instantiated in a unit of its own.
 #pragma once
 
+#include <npuc/base/region.hpp>
 #include <npuc/base/result.hpp>
 #include <npuc/targets/ethosu/isa/operation.hpp>
 #include <npuc/targets/ethosu/isa/payload.hpp>
@@ -12,11 +13,7 @@
 
 namespace npuc::ethosu::sim {
 
-/// What one of the driver's base pointers points to. Regions may overlap.
-struct region {
-  std::span<std::uint8_t> data;
-  bool is_constant = false;
-};
+using npuc::region;
 
 /// What one operation gave, before any transpose or reversal. It is valid during the call only.
 struct operation_result {
@@ -54,6 +51,23 @@ template <class Simulator>
 std::unique_ptr<stream_runner> load_stream(payload const& program, std::span<region const> regions);
 
 using stream_loader = std::function<std::unique_ptr<stream_runner>(payload const&, std::span<region const>)>;
+
+/// Reads a payload where it lies, and hands on the regions that the NPU has base pointers for.
+inline std::unique_ptr<stream_runner> load_as_driver(byte_view data, std::span<region const> regions,
+                                                     stream_loader const& load) {
+  constexpr std::size_t base_pointers = 8;
+  auto const check_alignment = [](std::string_view what, std::int64_t address) {
+    constexpr int alignment = 16;
+    if (address % alignment != 0)
+      refuse("{} is not aligned as the driver needs: it lies {} bytes past a multiple of {}", what, address % alignment,
+             alignment);
+  };
+  payload const program = parse_payload(data);
+  check_alignment("the command stream", reinterpret_cast<std::intptr_t>(&data[program.stream_offset_bytes]));
+  regions = regions.first(std::min(regions.size(), base_pointers));
+  for (int index = 0; region const& each : regions) check_alignment(fmt::format("region {}", index++), each.address);
+  return load(program, regions);
+}
 
 /// Loads a stream with the first family that knows its config word. This is a `stream_loader`.
 template <class... Simulators>

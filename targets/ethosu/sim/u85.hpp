@@ -59,12 +59,12 @@ inline void check_u85_elementwise(operation const& op) {
 
 inline void check_u85_weights(operation const& op) {
   bool const plain = op.format == weight_format::standard && !op.sparse;
-  require(plain || (op.code == opcode::conv && !has_ifm2_weights(op)),
+  require(plain || (op.code == opcode::conv && !weights_are_ifm2(op)),
           "only a convolution with a weight stream can be fast or sparse");
   if (op.format == weight_format::fast)
     require(std::ranges::count(op.weights, byte_range{}) == 3,
             "the fast format has one stream, but more have a length");
-  if (!has_ifm2_weights(op)) return;
+  if (!weights_are_ifm2(op)) return;
   require(op.y.taps == 1 && op.x.taps == 1 && !op.blocks.part_kernel &&
               size_bytes(op.ifm2.type) == size_bytes(op.ifm.type),
           "weights in IFM2 need a 1x1 depth-first kernel, and the IFM's element size");

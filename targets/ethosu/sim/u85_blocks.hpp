@@ -19,7 +19,7 @@ inline bool u85_takes_microblock(operation const& op, npu_config const& config) 
   if (unit.c != usual_depth && unit.c != 16) return false;
   if (u85_bypasses_macs(op) || usual_depth == 16) return true;
   bool const usual = unit.c == usual_depth;
-  if (has_ifm2_weights(op)) return usual;
+  if (weights_are_ifm2(op)) return usual;
   if (usual_depth > 16) return op.code == opcode::conv || !usual;
   if (op.code == opcode::conv)
     return usual || (size == 2 && op.y.taps == 1 && op.x.taps == 1 && !op.blocks.part_kernel);

@@ -1,7 +1,7 @@
 // RESIZE_NEAREST_NEIGHBOR and RESIZE_BILINEAR. Their reference kernels work on stored values, and do not rescale.
 #pragma once
 
-#include <npuc/ops/phases.hpp>
+#include <npuc/ops/gather.hpp>
 #include <npuc/tflite/ops/common.hpp>
 
 #include <cmath>
@@ -53,8 +53,8 @@ struct resize_nearest_neighbor : resize_ports {
   using emits = list<nn::view, nn::concat>;
 
   /// In float32, as in the reference: that decides the ties.
-  [[nodiscard]] std::vector<int> sources(int inputs, int outputs) const {
-    std::vector<int> found;
+  [[nodiscard]] integers sources(int inputs, int outputs) const {
+    integers found;
     for (int output = 0; output < outputs; ++output) {
       float const at = (static_cast<float>(output) + (align.half_pixel ? 0.5F : 0)) * align.real_ratio(inputs, outputs);
       found.push_back(std::min(static_cast<int>(align.corners ? std::round(at) : std::floor(at)), inputs - 1));
@@ -65,15 +65,15 @@ struct resize_nearest_neighbor : resize_ports {
   static value legalize(op_ref<resize_nearest_neighbor> const& op, builder& b) {
     shape const from = op.type(input).shape;
     shape const to = op.result_type().shape;
-    std::vector<int> const rows = op->sources(from[1], to[1]);
-    std::vector<int> const columns = op->sources(from[2], to[2]);
-    auto const only_repeats = [](std::vector<int> const& picked, int inputs) {
+    integers const rows = op->sources(from[1], to[1]);
+    integers const columns = op->sources(from[2], to[2]);
+    auto const only_repeats = [](integers const& picked, int inputs) {
       auto const outputs = static_cast<int>(picked.size());
       auto const repeated = [&](int output) { return output / (outputs / inputs); };
       return outputs % inputs == 0 && std::ranges::equal(picked, std::views::iota(0, outputs), {}, {}, repeated);
     };
     if (!only_repeats(rows, from[1]) || !only_repeats(columns, from[2]))
-      return nn::pick_indices(b, nn::pick_indices(b, op[input], 2, columns), 1, rows);
+      return nn::take(b, nn::take(b, op[input], 2, columns), 1, rows);
     value const spaced = nn::reshape(b, op[input], {from[0], from[1], 1, from[2], 1, from[3]});
     shape const repeated{from[0], from[1], to[1] / from[1], from[2], to[2] / from[2], from[3]};
     return nn::reshape(b, nn::broadcast(b, spaced, repeated), to);

@@ -1,8 +1,8 @@
 // Whole files: Vela's, against tflite-micro's recorded outputs; those sabotaged; and small ones built here.
 #include "tests/targets/ethosu/isa/assemble.hpp"
 #include "tests/targets/ethosu/sim/read_bytes.hpp"
-#include "tools/units/simulator.hpp"
 
+#include <npuc/prebuilt/simulator.hpp>
 #include <npuc/targets/ethosu/isa/u55.hpp>
 #include <npuc/targets/ethosu/sim/machine.hpp>
 #include <npuc/tflite/file/read.hpp>
@@ -180,12 +180,12 @@ TEST_CASE("what the runtime or the driver would not run is refused") {
   };
   check({.config = {.config_word = 0x1809}}, "unknown NPU");
   check({.config = {.config_word = 0x3008, .id_word = 0x10100000}}, "architecture");
-  check({.offsets = {-1, -1, 0, -1, 8, 1024, 2048, 3072}}, "tensor 4 is not aligned");
+  check({.offsets = {-1, -1, 0, -1, 8, 1024, 2048, 3072}}, "region 3 is not aligned");
   check({.offsets = {-1, -1, 0, -1, 0, 1024, 2048, 2064}}, "operator 1 (QUANTIZE): its output, tensor 7, overlaps");
   check({.offsets = {-1, -1, 0, -1, 0, 1024, 2048, 2048}, .cpu_code = tflite::builtin_code("RESHAPE")}, "accepted");
   check({.offsets = {-1, -1, 0, -1, 0, 1024, 2048, 0x7FFFFFF0}}, "2 GiB");
   check({.npu_inputs = {0, 1, 2, 3, -1}}, "no omitted operand");
-  check({.misalignment = 4}, "tensor 0 is not aligned");
+  check({.misalignment = 4}, "the command stream is not aligned");
   check({.kernel = nullptr}, "no kernel for it");
   check({.kernel = [](int, std::span<byte_view const>) { return std::vector<bytes>{}; }}, "0 outputs were given");
   check_outcome([] { (void)accumulator{}.run(255); }, "input 0 has 255 bytes");

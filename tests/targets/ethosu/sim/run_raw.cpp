@@ -2,7 +2,8 @@
 // expected bytes. The folder holds commands.bin; weights.bin, which is region 0; and input.bin and expected.bin, which
 // lie one after the other at the start of region 1.
 #include "tests/targets/ethosu/sim/read_bytes.hpp"
-#include "tools/units/simulator.hpp"
+
+#include <npuc/prebuilt/simulator.hpp>
 
 #include <algorithm>
 #include <cstdio>

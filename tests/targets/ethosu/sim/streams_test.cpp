@@ -1,8 +1,8 @@
 // Streams written by hand: every check can fail, and what no fixture from Vela reaches gives results worked out by
 // hand.
 #include "tests/targets/ethosu/isa/assemble.hpp"
-#include "tools/units/simulator.hpp"
 
+#include <npuc/prebuilt/simulator.hpp>
 #include <npuc/targets/ethosu/isa/u55.hpp>
 #include <npuc/targets/ethosu/isa/u85.hpp>
 #include <npuc/targets/ethosu/sim/output_stage.hpp>

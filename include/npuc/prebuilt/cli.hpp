@@ -1,16 +1,17 @@
 // Include this in place of <npuc/cli.hpp>, and link //tools/units:command, to use the command that is already compiled.
-// It serves any toolchain whose targets derive from the stock families.
+// It serves any toolchain.
 #pragma once
 
-#include "tools/units/compiler.hpp"
-#include "tools/units/simulator.hpp"
+#include <npuc/prebuilt/simulator.hpp>
+#include <npuc/prebuilt/toolchain.hpp>
 
 #include <npuc/cli/run.hpp>
+#include <npuc/targets/ethosu/device.hpp>
 
 namespace npuc {
 
 #define NPUC_UNIT extern template
-#include "tools/units/streams.inc"
+#include <npuc/prebuilt/devices.inc>
 #undef NPUC_UNIT
 
 extern template int cli::run<>(toolkit const&, std::span<char const* const>, std::ostream&, std::ostream&);

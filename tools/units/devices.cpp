@@ -1,10 +1,10 @@
 #include <npuc/targets/ethosu/cost/u55.hpp>
 #include <npuc/targets/ethosu/cost/u85.hpp>
+#include <npuc/targets/ethosu/device.hpp>
 #include <npuc/targets/ethosu/isa/u55_decoder.hpp>
 #include <npuc/targets/ethosu/isa/u85_decoder.hpp>
-#include <npuc/verify/describe.hpp>
 
 namespace npuc {
 #define NPUC_UNIT template
-#include "tools/units/streams.inc"
+#include <npuc/prebuilt/devices.inc>
 }  // namespace npuc

@@ -1,12 +1,17 @@
-// From a toolchain to its toolkit. Each target names its `decoder`, `timing` and `simulator`; a variant inherits them.
-// The compiler's headers only declare the decoders and simulators; <npuc/verify.hpp> brings the stock ones.
+// An Ethos-U as the command sees it: a family's decoder, cycle model and simulator behind one `device`.
+// The compiler's headers only declare it and the simulators; <npuc/verify.hpp> brings the stock ones.
 #pragma once
 
 #include <npuc/targets/ethosu/cost/estimate.hpp>
 #include <npuc/targets/ethosu/isa/disassemble.hpp>
-#include <npuc/verify/toolkit.hpp>
+#include <npuc/targets/ethosu/sim/runner.hpp>
+#include <npuc/verify/device.hpp>
 
 namespace npuc {
+
+namespace ethosu {
+template <class Decoder, class Timing, class Simulator> class device_with;
+}
 
 namespace detail {
 
@@ -56,26 +61,36 @@ void add_stream(std::span<std::uint32_t const> words, ethosu::npu_config const& 
 
 }  // namespace detail
 
-template <class Decoder, class Timing> stream_reader describe_streams() {
-  return {&ethosu::disassemble<Decoder>, &detail::add_stream<Decoder, Timing>};
-}
+template <class Decoder, class Timing, class Simulator> class ethosu::device_with final : public device {
+public:
+  explicit device_with(npu_config const& config) : config_(config) {
+    address_bits = config.address_bits;
+    beat_bytes = config.beat_bytes;
+    handover_cycles = ethosu::handover_cycles;
+  }
 
-template <class Toolchain> toolkit toolkit_of() {
-  using front_end = typename Toolchain::front_end;
-  toolkit tools{.compile = &compile<Toolchain>, .read = &front_end::read, .import = &front_end::import};
-  std::vector<target_description> const targets = targets_of<Toolchain>();
-  for_each_type<flatten<typename Toolchain::targets>>([&]<class Target> {
-    tools.accelerators.push_back({targets[tools.accelerators.size()],
-                                  describe_streams<typename Target::decoder, typename Target::timing>(),
-                                  &ethosu::sim::load_stream_on<typename Target::simulator>});
-  });
-  for_each_type<flatten<typename front_end::operators>>([&]<class Op> {
-    if constexpr (requires { Op::custom; })
-      tools.names_in_files.emplace(Op::name, Op::custom);
-    else
-      tools.names_in_files.emplace(Op::name, Op::builtin);
-  });
-  return tools;
-}
+  bool accepts(byte_view payload) const override { return parse_payload(payload).config_word == config_.config_word; }
+
+  std::string disassemble(byte_view payload) const override {
+    return ethosu::disassemble<Decoder>(parse_payload(payload).words);
+  }
+
+  void estimate(byte_view payload, memory_system const& system, stream_figures& total) const override {
+    npuc::detail::add_stream<Decoder, Timing>(parse_payload(payload).words, config_, system, total);
+  }
+
+  runner load(byte_view payload, std::vector<region> regions) const override {
+    std::shared_ptr const stream = sim::load_as_driver(payload, regions, [&](auto const& program, auto used) {
+      return sim::load_stream_on<Simulator>(program, used, config_);
+    });
+    return [stream](observer const& observe) {
+      auto const report = [&](sim::operation_result const& made) { observe(made.type, made.data, made.shape.c); };
+      stream->run(observe ? sim::observer(report) : nullptr);
+    };
+  }
+
+private:
+  npu_config config_;
+};
 
 }  // namespace npuc

@@ -9,13 +9,13 @@
 namespace npuc {
 
 #define NPUC_UNIT extern template
-#include "tools/units/ethosu.inc"
-#include "tools/units/front_end.inc"
-#include "tools/units/operators.inc"
-#include "tools/units/passes.inc"
-#include "tools/units/schedule.inc"
-#include "tools/units/u55.inc"
-#include "tools/units/u85.inc"
+#include <npuc/prebuilt/ethosu.inc>
+#include <npuc/prebuilt/front_end.inc>
+#include <npuc/prebuilt/operators.inc>
+#include <npuc/prebuilt/passes.inc>
+#include <npuc/prebuilt/schedule.inc>
+#include <npuc/prebuilt/u55.inc>
+#include <npuc/prebuilt/u85.inc>
 #undef NPUC_UNIT
 
 extern template std::vector<target_description> targets_of<toolchain>();
