@@ -13,6 +13,7 @@ LAYERS = {
     ],
     "ir": [":base"],
     "ops": [":ir"],
+    "real": [":ops"],
     "framework": [":ops"],
     "tflite/file": [
         ":base",

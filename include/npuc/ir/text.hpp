@@ -33,11 +33,20 @@ inline std::string to_text(tensor_type const& type) {
 
 namespace detail {
 
+inline std::vector<float> floats_in(byte_view data) {
+  std::vector<float> numbers(data.size() / sizeof(float));
+  std::ranges::copy(data, reinterpret_cast<std::uint8_t*>(numbers.data()));
+  return numbers;
+}
+
 inline void print_attributes(std::string& out, node_ref op) {
   constexpr std::int64_t longest_list = 64;
   if (op.is<constant>() && op.result_type().count() <= longest_list &&
       op.result_type().element != element_type::opaque) {
-    print_attribute(out += ' ', constant_values(op, op.result()));
+    if (op.result_type().element == element_type::f32)
+      print_attribute(out += ' ', floats_in((*op.as<constant>())->data.view()));
+    else
+      print_attribute(out += ' ', constant_values(op, op.result()));
     return;
   }
   std::string attributes;
@@ -97,6 +106,19 @@ inline tensor_type parse_type(text_reader& in) {
   return type;
 }
 
+inline bytes parse_elements(text_reader in, element_type type) {
+  if (type == element_type::f32) {
+    std::vector<float> numbers;
+    parse_attribute(in, numbers);
+    return {bytes_of(numbers).begin(), bytes_of(numbers).end()};
+  }
+  integers elements;
+  parse_attribute(in, elements);
+  for (std::int64_t const x : elements)
+    if (x < lowest(type) || x > highest(type)) in.fail(fmt::format("{} does not fit {}", x, name_of(type)));
+  return pack(type, elements);
+}
+
 inline void parse_operator(text_reader& in, builder& b, std::span<op_info const* const> known,
                            std::map<std::string_view, value>& names) {
   std::vector<std::string_view> results;
@@ -123,9 +145,10 @@ inline void parse_operator(text_reader& in, builder& b, std::span<op_info const*
     });
   operands.resize(std::max(operands.size(), (*info)->ports.size()));
 
-  integers elements;
+  // A list of elements can be read only once their type is known.
+  text_reader const list = in;
   bool const is_list = *info == &op_info_of<constant> && in.peek() == '[';
-  if (is_list) parse_attribute(in, elements);
+  if (is_list) in.items('[', ']', [&] { in.number<double>(); });
   std::shared_ptr<void const> attributes = (*info)->parse(in);
 
   std::vector<tensor_type> types;
@@ -133,12 +156,8 @@ inline void parse_operator(text_reader& in, builder& b, std::span<op_info const*
     in.expect(mark);
     types.push_back(parse_type(in));
   }
-  if (is_list && !types.empty()) {
-    element_type const type = types[0].element;
-    for (std::int64_t const x : elements)
-      if (x < lowest(type) || x > highest(type)) in.fail(fmt::format("{} does not fit {}", x, name_of(type)));
-    attributes = std::make_shared<constant const>(constant{blob(pack(type, elements))});
-  }
+  if (is_list && !types.empty())
+    attributes = std::make_shared<constant const>(constant{blob(parse_elements(list, types[0].element))});
 
   node_ref const op = b.add_node(*info, std::move(attributes), operands, types);
   for (int result = 0; std::string_view const result_name : results) names[result_name] = op.result(result++);
