@@ -116,5 +116,6 @@ cc_library(
         ":cli/io",
         ":verify",
         "//bazel:cli11",
+        "//targets/ethosu/isa",
     ],
 )

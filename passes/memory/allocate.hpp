@@ -6,7 +6,9 @@
 #include <npuc/passes/properties.hpp>
 
 #include <cstdint>
+#include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace npuc {
@@ -36,8 +38,8 @@ struct allocated {
       buffer const& one = buffers[a];
       if (lives[a].is_empty()) continue;
       if (one.offset < 0) refuse("buffer {} has no offset", a);
-      if (one.role != buffer_role::internal && (one.brick != 0 || one.ring_rows != 0 || one.area != memory_area::arena))
-        refuse("buffer {} is seen by the runtime, so it must be linear and in the arena", a);
+      if (one.role != buffer_role::internal && (one.brick != 0 || one.ring_rows != 0 || one.area == memory_area::cache))
+        refuse("buffer {} is seen by the runtime, so it must be linear and outside the cache", a);
       if (one.role == buffer_role::variable && one.source_tensors.size() != 1)
         refuse("buffer {} is a variable, so it must hold nothing else", a);
       for (int b = 0; b < a; ++b) {
@@ -51,9 +53,10 @@ struct allocated {
   }
 };
 
-/// Whether a buffer lies in SRAM, if there is room.
+/// Whether a buffer lies in the SRAM that the compiler plans, if there is room.
 inline bool prefers_sram(buffer const& of, memory_system const& system) {
-  return of.role != buffer_role::constant && (!system.has_cache() || of.role == buffer_role::internal);
+  return of.role != buffer_role::constant && !is_separate_io(of.area) &&
+         (!system.has_cache() || of.role == buffer_role::internal);
 }
 
 /// Places all buffers afresh, and notes the result in the program. The cache takes no more than `cache_bytes`.
@@ -61,7 +64,9 @@ inline void allocate_buffers(compilation& job, std::int64_t cache_bytes) {
   plan& planned = job.plan;
   program& out = job.program;
   std::vector<lifetime> const lives = lifetimes_of(planned);
-  for (buffer& b : planned.buffers) b.offset = -1;
+  std::map<memory_area, std::int64_t> ends;
+  for (buffer& b : planned.buffers)
+    b.offset = is_separate_io(b.area) ? std::exchange(ends[b.area], ends[b.area] + b.size_bytes) : -1;
   auto const fill = [&](memory_area area, std::int64_t limit_bytes) {
     std::vector<int> ids;
     for (int id = 0; id < std::ssize(lives); ++id)
@@ -83,7 +88,14 @@ inline void allocate_buffers(compilation& job, std::int64_t cache_bytes) {
   for (cascade& c : planned.cascades) c.upwards = c.overlap && !is_safe(*c.overlap, planned, false);
   for (buffer const& b : planned.buffers)
     for (int const tensor : b.source_tensors)
-      if (b.offset >= 0) out.arena_offsets[tensor] = b.offset;
+      if (b.offset >= 0 && b.area == memory_area::arena) out.arena_offsets[tensor] = b.offset;
+  auto const offsets_of = [&](std::vector<access> const& places) {
+    std::vector<std::int64_t> offsets;
+    for (access const& place : places) offsets.push_back(place ? planned.buffers[place.buffer].offset : 0);
+    return offsets;
+  };
+  out.input_offsets = offsets_of(planned.inputs);
+  out.output_offsets = offsets_of(planned.outputs);
 }
 
 /// The largest tensors that are live when most is.
@@ -92,7 +104,7 @@ inline std::string describe_peak(compilation const& job) {
   std::vector<lifetime> const lives = lifetimes_of(planned);
   std::vector<int> ids;
   for (int id = 0; id < std::ssize(lives); ++id)
-    if (!lives[id].is_empty()) ids.push_back(id);
+    if (!lives[id].is_empty() && !is_separate_io(planned.buffers[id].area)) ids.push_back(id);
   std::vector<std::int64_t> const live = live_bytes(planned, lives, ids);
   auto const peak = static_cast<int>(std::ranges::max_element(live) - live.begin());
   std::erase_if(ids, [&](int id) { return peak < lives[id].first || lives[id].last < peak; });

@@ -312,16 +312,13 @@ struct bufferize : pass_defaults {
       for (value const operand : op.operands()) seen.inputs.push_back(places[operand]);
       for (value const result : results_of(op)) {
         auto const& [type, source_tensor] = main[result];
-        if (source_tensor >= 0 && type.element != element_type::opaque && type.count() > 0)
+        if ((source_tensor >= 0 || op.is<island>()) && type.element != element_type::opaque && type.count() > 0)
           places[result] = out.new_buffer(type, buffer_role::boundary, source_tensor);
         seen.outputs.push_back(places[result]);
       }
 
       int const first = out.next_task();
-      if (op.is<argument>() || op.is<yield>()) {
-        for_each_access(seen,
-                        [&](access const& at) { (op.is<yield>() ? out[at].is_output : out[at].is_input) = true; });
-      } else if (auto const npu = op.as<island>()) {
+      if (auto const npu = op.as<island>()) {
         detail::graph_walk walk(out, job.model[(*npu)->body]);
         for (int slot = 0; access const& output : seen.outputs) walk.require_result(slot++, {output, {}});
         walk.run(seen.inputs);
@@ -329,10 +326,23 @@ struct bufferize : pass_defaults {
       } else if (op.is<nn::state_read>()) {
         if (!job.context.system.has_cache() && !main.uses(op.result()).empty())
           job.program.cpu_state_bytes += op.result_type().size_bytes();
-      } else if (!op.is<constant>()) {
+      } else if (!op.is<constant>() && !op.is<argument>() && !op.is<yield>()) {
         out.add(std::move(seen));
         job.plan.calls.push_back({op, {first, out.next_task()}});
       }
+    }
+    for (value const input : main.arguments) job.plan.inputs.push_back(places[input]);
+    for (value const output : main.operands(main.exit)) job.plan.outputs.push_back(places[output]);
+    mark(job, job.plan.inputs, &buffer::is_input, memory_area::inputs);
+    mark(job, job.plan.outputs, &buffer::is_output, memory_area::outputs);
+  }
+
+private:
+  static void mark(compilation& job, std::vector<access> const& places, bool buffer::* side, memory_area separate) {
+    for (access const& place : places) {
+      if (!place) continue;
+      job.plan.buffers[place.buffer].*side = true;
+      if (job.options.runtime == runtime_kind::bare_separate_io) job.plan.buffers[place.buffer].area = separate;
     }
   }
 };

@@ -41,6 +41,7 @@ struct reuse_inputs : pass_defaults {
         rename(t.outputs[0]);
       }
     }
+    for_each_access(planned, rename);
   }
 
 private:
@@ -52,9 +53,10 @@ private:
       return place.buffer != input || (place.at == all && place.step == 0);
     };
     // With a cache, sharing with a tensor that the CPU sees would pull the other out of it.
-    return &from != &to && !from.is_output && (from.role == to.role || !job.context.system.has_cache()) &&
-           from.type.count() == to.type.count() && from.type.size_bytes() == to.type.size_bytes() &&
-           element_count(shape_of(all)) == to.type.count() && std::ranges::all_of(t.inputs, is_in_step);
+    return &from != &to && !from.is_output && from.area == to.area &&
+           (from.role == to.role || !job.context.system.has_cache()) && from.type.count() == to.type.count() &&
+           from.type.size_bytes() == to.type.size_bytes() && element_count(shape_of(all)) == to.type.count() &&
+           std::ranges::all_of(t.inputs, is_in_step);
   }
 
   static void absorb(buffer& kept, buffer& gone) {

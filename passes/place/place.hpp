@@ -1,6 +1,7 @@
 // Decides what runs on the NPU, gathers it into the fewest islands, and fixes the order of the main graph.
 #pragma once
 
+#include <npuc/ops/view.hpp>
 #include <npuc/passes/place/outline.hpp>
 #include <npuc/passes/place/trial.hpp>
 
@@ -23,18 +24,22 @@ struct place : pass_defaults {
       return;
     }
     for (node_id const id : main.order()) erase_if_dead(main, id);
+    bool const has_cpu = job.options.runtime == runtime_kind::interpreter;
+    std::vector<node_id> const copies = has_cpu ? std::vector<node_id>{} : copy_unmade_outputs(job.model);
     std::vector<node_id> const order = main.order();
 
     std::vector<bool> on_npu(main.size());
+    for (node_id const id : copies) on_npu[index_of(id)] = true;
     for (node_id const id : order) {
       node_ref const op(main, id);
-      if (!is_work(op)) continue;
+      if (!is_work(op) || on_npu[index_of(id)]) continue;
       std::optional<std::string> reason =
           is_ignored(op, job) ? "--ignore-ops names it" : obstacle_to(op, job.target, job.context);
       on_npu[index_of(id)] = !reason;
       record_placement(job, op, std::move(reason));
     }
-    if (!has_work_for_npu(main, order, on_npu)) refuse_for_lack_of_work(job);
+    if (!has_cpu && !job.fallbacks.empty()) refuse_for_lack_of_cpu(job.fallbacks);
+    if (has_cpu ? !has_work_for_npu(main, order, on_npu) : main[main.exit].arity == 0) refuse_for_lack_of_work(job);
 
     node_id previous = node_id::none;
     auto const run_next = [&](node_id id) {
@@ -59,6 +64,32 @@ private:
       if (auto const reason = obstacle_to(op, job.target, job.context))
         refuse("{} cannot run on the NPU: {}", op.info().name, *reason);
     });
+  }
+
+  /// An output that is an input or a constant needs no operator, unless only the NPU can put it in its place.
+  static std::vector<node_id> copy_unmade_outputs(model& ir) {
+    builder b(ir);
+    graph& main = b.graph();
+    std::vector<value> outputs = main.operands(main.exit);
+    std::vector<node_id> copies;
+    for (value& output : outputs) {
+      tensor_type const type = b.type(output);
+      if (is_work({main, output.node}) || type.count() == 0) continue;
+      output = b.add(nn::view{dense(type.shape)}, {output}, type);
+      copies.push_back(output.node);
+    }
+    if (copies.empty()) return {};
+    main.erase(main.exit);
+    b.yield(outputs);
+    return copies;
+  }
+
+  [[noreturn]] static void refuse_for_lack_of_cpu(std::vector<fallback> const& fallbacks) {
+    fallback const& first = fallbacks.front();
+    refuse("raw output needs the whole model on the NPU, but operator {} ({}){} cannot run there: {}; change the "
+           "model, or compile it to a .tflite file",
+           first.source_operator, first.name,
+           fallbacks.size() > 1 ? fmt::format(" and {} more", fallbacks.size() - 1) : "", first.reason);
   }
 
   /// In a model that computes with floats, moving a few indices about does not count.

@@ -25,7 +25,7 @@ namespace npuc::ethosu {
 template <class Decoder, class Timing, class Simulator> class device_with;  // in device.hpp
 
 struct family {
-  static constexpr std::string_view runtime_operator = "ethos-u";
+  static constexpr std::string_view runtime_operator = npu_operator;
   static memory_system default_system(npu_config const& config) { return value_or_refuse(resolve_system(config, {})); }
 
   struct device {

@@ -112,7 +112,7 @@ TEST_CASE("CPU operators and other subgraphs are unchanged, and keep their order
         if (std::ranges::count(compiled.fallbacks, index++, &fallback::source_operator) != 0 || at > 0)
           expected.push_back(alone(original.file, source, op));
       for (tflite::operation const& op : file.subgraphs[at].operations)
-        if (op.custom_code != ethosu::sim::npu_operator) found.push_back(alone(file, file.subgraphs[at], op));
+        if (op.custom_code != ethosu::npu_operator) found.push_back(alone(file, file.subgraphs[at], op));
       CHECK(found == expected);
     }
   }

@@ -3,6 +3,7 @@ filegroup(
     testonly = True,
     srcs = glob([
         "**/*.io",
+        "**/*.npz",
         "**/*.tflite",
         "**/*.trace",
     ]),

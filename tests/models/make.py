@@ -65,7 +65,7 @@ def files_of(case: Case) -> dict[str, bytes]:
 def replace_files(folder: Path, files: dict[str, bytes]) -> None:
     """Leaves exactly these fixtures in the folder."""
     for path in folder.iterdir():
-        if path.suffix in (".tflite", ".io", ".trace") and path.name not in files:
+        if path.suffix in (".tflite", ".io", ".trace", ".npz") and path.name not in files:
             path.unlink()
     for name, data in files.items():
         (folder / name).write_bytes(data)

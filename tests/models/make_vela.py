@@ -5,6 +5,7 @@
 These are streams that npuc did not write, for the simulator, the decoders and the estimator. Each must give NAME.io.
 Vela is not exact on every model, so confirm a new pair with a simulator other than npuc's before listing it.
 U55 is compiled for Shared_Sram; U65 and U85 for Dedicated_Sram_384KB, so they have a fast scratch tensor.
+vela_raw/NAME.VARIANT.npz is the same with --output-format raw.
 """
 
 import subprocess
@@ -29,14 +30,20 @@ PAIRS = {
     "ethos-u85-1024": ["npu_conv_deep_i16", "npu_slice_three_readers_i8", "npu_average_pool_padded_i16"],
     "ethos-u85-2048": ["npu_depthwise_deep_batch2_i8", "npu_dense_tanh_i8", "npu_max_pool_padded_i16"],
 }
+RAW_CASES = [
+    ("npu_residual_cnn_i8", "ethos-u65-256", []),
+    ("npu_lstm_batch3_i8", "ethos-u55-32", ["--cop-format", "COP2"]),
+    ("npu_quantize_to_i8_u8", "ethos-u55-64", []),
+    ("npu_sub_broadcast_first_i16", "ethos-u85-256", ["--cop-format", "COP2", "--separate-io-regions"]),
+]
 
 
-def compile_with_vela(name: str, variant: str) -> bytes:
+def compile_with_vela(name: str, variant: str, *more_flags: str) -> bytes:
     vela = Path(sys.executable).with_name("vela")
     with tempfile.TemporaryDirectory() as folder:
-        flags = [*standard_setup(variant).compile_flags, "--output-dir", folder]
+        flags = [*standard_setup(variant).compile_flags, *more_flags, "--output-dir", folder]
         subprocess.run([vela, FOLDER / f"{name}.tflite", *flags], check=True, stdout=subprocess.DEVNULL)
-        return Path(folder, f"{name}_vela.tflite").read_bytes()
+        return next(Path(folder).glob(f"{name}_vela.*")).read_bytes()
 
 
 def main() -> None:
@@ -44,6 +51,11 @@ def main() -> None:
     replace_files(
         FOLDER / "vela", {f"{name}.{variant}.tflite": compile_with_vela(name, variant) for name, variant in pairs}
     )
+    raw_files = {
+        f"{name}.{variant}.npz": compile_with_vela(name, variant, "--output-format", "raw", *flags)
+        for name, variant, flags in RAW_CASES
+    }
+    replace_files(FOLDER / "vela_raw", raw_files)
 
 
 if __name__ == "__main__":

@@ -19,8 +19,11 @@ struct memory {
   int reads_in_flight = 0, writes_in_flight = 0;  // on each port
 };
 
-/// What a program addresses. The values are the Ethos-U driver's region numbers.
-enum class memory_area : std::uint8_t { constants, arena, cache };
+/// What a program addresses. The values are the Ethos-U driver's region numbers. The model's inputs and outputs have
+/// areas of their own only on request, and those lie in the same memory as the arena.
+enum class memory_area : std::uint8_t { constants, arena, cache, inputs, outputs };
+
+constexpr bool is_separate_io(memory_area area) { return area == memory_area::inputs || area == memory_area::outputs; }
 
 struct memory_system {
   std::string system_name, mode_name;
@@ -35,7 +38,7 @@ struct memory_system {
   [[nodiscard]] bool has_cache() const { return arena_external; }
   [[nodiscard]] memory_area sram_area() const { return has_cache() ? memory_area::cache : memory_area::arena; }
   [[nodiscard]] bool is_external(memory_area area) const {
-    return area == memory_area::constants ? constants_external : area == memory_area::arena && arena_external;
+    return area == memory_area::constants ? constants_external : area != memory_area::cache && arena_external;
   }
   [[nodiscard]] memory const& holding(memory_area area) const { return is_external(area) ? external : sram; }
 

@@ -38,7 +38,9 @@ struct program {
   bytes constants;                            // shared by all NPU calls
   std::map<int, bytes> folded_tensors;        // by source tensor: those that no operator computes any more
   std::map<int, std::int64_t> arena_offsets;  // by source tensor; the runtime places those that are not listed
-  std::int64_t arena_bytes = 0;               // covers every offset, and all that the NPU touches
+  /// Of the model's inputs and outputs, in its order: in the arena, or else in their separate areas.
+  std::vector<std::int64_t> input_offsets, output_offsets;
+  std::int64_t arena_bytes = 0;  // covers every offset, and all that the NPU touches
   std::int64_t cache_bytes = 0;
   std::int64_t cpu_state_bytes = 0;  // of SRAM past the arena, where the runtime keeps the CPU operators' variables
   bool has_cache = false;

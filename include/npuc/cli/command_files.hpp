@@ -2,11 +2,13 @@
 #pragma once
 
 #include <npuc/cli/files.hpp>
+#include <npuc/cli/raw_file.hpp>
 #include <npuc/verify/toolkit.hpp>
 
 #include <boost/core/noncopyable.hpp>
 
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -28,6 +30,29 @@ struct model_file : boost::noncopyable {
   bytes data;
   tflite::file model;
 };
+
+/// A compiled model in either format. `original`, if it is known, gives the types that a raw file may lack.
+struct compiled_file : boost::noncopyable {
+  compiled_file(bytes contents, toolkit const& tools, tflite::file const* original = nullptr)
+      : data(std::move(contents)) {
+    if (!is_npz(data)) {
+      model = tools.read(data);
+      return;
+    }
+    raw_model raw = value_or_refuse(read_raw(data));
+    if (original != nullptr) take_types(raw, original->subgraphs.front());
+    model = wrapped.emplace(std::move(raw)).model();
+  }
+  bytes data;
+  std::optional<wrapped_raw_model> wrapped;
+  tflite::file model;
+};
+
+inline compiled_file read_compiled(std::string const& path, toolkit const& tools,
+                                   tflite::file const* original = nullptr) {
+  bytes data = value_or_refuse(read_bytes(path));
+  return about_file(path, [&] { return compiled_file(std::move(data), tools, original); });
+}
 
 struct output {
   std::filesystem::path path;

@@ -40,8 +40,11 @@ inline void run_compile(toolkit const& tools, request const& asked, std::ostream
   out << dump;
   compiled_model compiled = about_file(asked.original, [&] { return value_or_refuse(std::move(outcome)); });
 
-  tflite::file const original = tools.read(source), model = tools.read(compiled.file);
-  report const summary{npu, compiled.system, measure(model, npu, compiled.system), compiled.file.size()};
+  bool const is_raw = settings.runtime != runtime_kind::interpreter;
+  compiled_file const made(
+      is_raw ? write_raw(raw_model_of(compiled, tools.read(compiled.file))) : std::move(compiled.file), tools);
+  tflite::file const original = tools.read(source), &model = made.model;
+  report const summary{npu, compiled.system, measure(model, npu, compiled.system), made.data.size()};
   std::string text = summary_text(summary) + packing_text(compiled.program);
   text += fallbacks_text(compiled, asked.show_cpu_operations ? SIZE_MAX : most_fallback_lines);
   text += notes_text(compiled.notes, asked.show_cpu_operations ? SIZE_MAX : most_note_lines);
@@ -55,8 +58,8 @@ inline void run_compile(toolkit const& tools, request const& asked, std::ostream
   std::string const system = boost::replace_all_copy(compiled.system.system_name, "/", "_");
   std::string const csv = summary_csv(summary, name, original);
   std::vector<output> outputs{{folder / fmt::format("{}_summary_{}.csv", name, system), {csv.begin(), csv.end()}}};
-  if (asked.emit_c) text += add_c_files(outputs, asked, summary, model, compiled.file);
-  outputs.push_back({folder / (name + "_vela.tflite"), std::move(compiled.file)});
+  if (asked.emit_c) text += add_c_files(outputs, asked, summary, model, made.data);
+  outputs.push_back({folder / (name + (is_raw ? "_vela.npz" : "_vela.tflite")), made.data});
   write_outputs(outputs, asked.configs, asked.original);
   out << text << row("Written", outputs.back().path.string());
 }

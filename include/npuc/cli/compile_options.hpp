@@ -21,6 +21,22 @@ inline std::vector<std::string> operator_names(std::span<std::string const> type
   return names;
 }
 
+inline void choose_formats(request const& asked, accelerator const& npu, options& settings) {
+  bool const is_raw = asked.output_format == "raw";
+  if (!is_raw && asked.output_format != "tflite")
+    refuse("--output-format is '{}'; choose tflite or raw", asked.output_format);
+  if (!asked.cop_format.empty() && asked.cop_format != "COP1" && asked.cop_format != "COP2")
+    refuse("--cop-format is '{}'; choose COP1 or COP2", asked.cop_format);
+  if (asked.separate_io_regions && asked.cop_format == "COP1")
+    refuse("--separate-io-regions needs COP2, but --cop-format is COP1; leave out one of them");
+  if (asked.separate_io_regions && !is_raw)
+    refuse("--separate-io-regions needs --output-format raw, since tflite-micro has no such regions");
+  if (asked.emit_c && is_raw) refuse("--emit-c writes code for tflite-micro, which cannot run --output-format raw");
+  if (is_raw || !asked.cop_format.empty()) static_cast<void>(npu.config());  // the formats are the Ethos-U driver's
+  if (is_raw) settings.runtime = asked.separate_io_regions ? runtime_kind::bare_separate_io : runtime_kind::bare;
+  settings.payload_version = asked.cop_format == "COP2" ? 2 : 1;
+}
+
 /// `dump` receives the IR that was asked for.
 inline options options_for(toolkit const& tools, request const& asked, accelerator const& npu, std::string& dump) {
   if (asked.optimise != "Performance" && asked.optimise != "Size")
@@ -29,6 +45,7 @@ inline options options_for(toolkit const& tools, request const& asked, accelerat
   settings.optimise = asked.optimise == "Size" ? goal::size : goal::performance;
   settings.system = system_for(asked, npu);
   settings.ignored_operators = operator_names(asked.ignored_operators, tools);
+  choose_formats(asked, npu, settings);
   settings.tolerance = asked.tolerance;
   settings.verify_passes = asked.verify_passes;
   settings.trace_tradeoff = asked.tradeoff;

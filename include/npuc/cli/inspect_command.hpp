@@ -20,7 +20,7 @@ inline void print_streams(tflite::file const& model, accelerator const& npu, std
 }
 
 inline void run_inspect(toolkit const& tools, request asked, std::ostream& out) {
-  model_file const compiled(asked.compiled, tools);
+  compiled_file const compiled = read_compiled(asked.compiled, tools);
   accelerator const& npu = accelerator_for(compiled.model, tools);
   if (asked.disassemble) print_streams(compiled.model, npu, out);  // first, so that a broken stream can be looked at
   std::map<std::string, std::string> notes = tflite::read_notes(compiled.model);

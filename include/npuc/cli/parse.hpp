@@ -56,6 +56,10 @@ inline void add_compile_flags(CLI::App& app, request& into) {
   add_text(app, "--optimise", "GOAL", into.optimise, "Performance (the default) or Size");
   add_number(app, "--arena-cache-size", into.arena_cache_size, 0, "The most SRAM to use, in bytes");
   add_text(app, "--output-dir", "FOLDER", into.output_dir, "Where NAME_vela.tflite goes (default: output)");
+  add_text(app, "--output-format", "FORMAT", into.output_format, "tflite (the default), or raw for NAME_vela.npz");
+  add_text(app, "--cop-format", "FORMAT", into.cop_format, "Of the driver's payload: COP1 (the default) or COP2");
+  app.add_flag("--separate-io-regions", into.separate_io_regions,
+               "In raw output, put the inputs in region 3 and the outputs in region 4. Implies COP2");
   add_list(app, "--ignore-ops", "OP[,OP...]", into.ignored_operators, "Leave these kinds of operator on the CPU")
       ->allow_extra_args(false)
       ->delimiter(',');

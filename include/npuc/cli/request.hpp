@@ -27,6 +27,8 @@ struct request {
 
   std::string optimise = "Performance";
   std::string output_dir = "output";
+  std::string output_format = "tflite", cop_format;
+  bool separate_io_regions = false;
   std::vector<std::string> ignored_operators;
   int tolerance = 0;
   bool emit_c = false;

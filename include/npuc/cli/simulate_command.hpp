@@ -9,7 +9,7 @@
 namespace npuc::cli::detail {
 
 inline void run_simulate(toolkit const& tools, request const& asked) {
-  model_file const compiled(asked.compiled, tools);
+  compiled_file const compiled = read_compiled(asked.compiled, tools);
   tflite::subgraph const& main = compiled.model.subgraphs.front();
   if (asked.outputs.size() != main.outputs.size())
     refuse("--output needs one file for each of the model's outputs, so {}, not {}", main.outputs.size(),

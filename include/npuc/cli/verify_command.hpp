@@ -41,7 +41,8 @@ inline std::string check_agreement(toolkit const& tools, tflite::file const& ori
 }
 
 inline void run_verify(toolkit const& tools, request const& asked, std::ostream& out) {
-  model_file const original(asked.original, tools), compiled(asked.compiled, tools);
+  model_file const original(asked.original, tools);
+  compiled_file const compiled = read_compiled(asked.compiled, tools, &original.model);
   comparison_options settings{static_cast<std::uint64_t>(asked.seed), asked.invocations, asked.tolerance,
                               asked.max_difference};
   if (!asked.inputs.empty()) settings.inputs = read_inputs(asked.inputs, original.model.subgraphs.front());

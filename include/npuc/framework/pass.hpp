@@ -28,6 +28,15 @@ namespace npuc {
 
 struct compilation;
 
+/// What runs the compiled model.
+enum class runtime_kind : std::uint8_t {
+  interpreter,  // has CPU kernels, and follows the compiled file
+  /// Has only the driver: it makes the program's one call, and finds inputs and outputs at the program's offsets. The
+  /// compiled file just describes the tensors. A model that needs the CPU is refused.
+  bare,
+  bare_separate_io,  // likewise, with the inputs and the outputs in areas of their own
+};
+
 struct options {
   std::string target;  // empty: the toolchain's `default_target`, or else its first
   goal optimise = goal::performance;
@@ -41,6 +50,8 @@ struct options {
   bool verify_passes = false;
   /// Called with each pass's name when it has run.
   std::function<void(std::string_view, compilation const&)> after_pass;
+  runtime_kind runtime = runtime_kind::interpreter;
+  int payload_version = 1;  // of the driver's format: COP1 or COP2. Separate areas always get COP2
 };
 
 struct pass_defaults {

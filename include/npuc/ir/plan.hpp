@@ -111,9 +111,10 @@ struct plan {
   std::vector<loop> loops;        // in order; they do not nest
   std::vector<cascade> cascades;  // likewise
   std::vector<call> calls;
+  std::vector<access> inputs, outputs;  // of the model, in its order; empty where the runtime places one
 };
 
-/// Calls `f` with each access of a task, inputs first.
+/// Calls `f` with each access of a task or a plan, inputs first.
 template <class Task, class F> void for_each_access(Task& of, F&& f) {
   for (auto* side : {&of.inputs, &of.outputs})
     for (auto& place : *side)
@@ -122,7 +123,7 @@ template <class Task, class F> void for_each_access(Task& of, F&& f) {
 
 inline std::string to_text(plan const& planned) {
   constexpr std::array roles{"internal", "boundary", "variable", "constant"};
-  constexpr std::array areas{"constants", "arena", "cache"};
+  constexpr std::array areas{"constants", "arena", "cache", "inputs", "outputs"};
   std::string out;
   for (int id = 0; buffer const& b : planned.buffers) {
     if (int const number = id++; b.size_bytes > 0)

@@ -23,8 +23,7 @@ template <class T> using by_memory = std::array<T, 2>;
 
 /// Which memory holds a region, as an index of `by_memory`. The regions after the cache lie with the arena.
 inline int memory_of(int region, memory_system const& system) {
-  bool const named = region <= static_cast<int>(memory_area::cache);
-  return system.is_external(named ? static_cast<memory_area>(region) : memory_area::arena) ? 1 : 0;
+  return system.is_external(static_cast<memory_area>(region)) ? 1 : 0;
 }
 
 /// `ceil_div` by a power of two, as microblocks and beats are. Divisions would dominate the choice of blocks.

@@ -7,16 +7,21 @@
 
 namespace npuc::ethosu {
 
+/// The custom operator that hands a payload to the driver.
+inline constexpr std::string_view npu_operator = "ethos-u";
+
 struct payload {
   std::uint32_t config_word = 0, id_word = 0;
   std::vector<std::uint32_t> words;
   std::size_t stream_offset_bytes = 0;  // the driver wants the stream on a 16-byte boundary
+  bool has_separate_io = false;         // the inputs are in region 3 and the outputs in region 4, which takes COP2
 };
 
 namespace detail {
 
 inline constexpr std::uint32_t cop1_magic = 0x31504F43, cop2_magic = 0x32504F43, veum_magic = 0x4D554556;
 inline constexpr std::uint32_t config_action = 1, stream_action = 2, padding_action = 5;
+inline constexpr std::uint32_t shared_addressing = 1, separate_addressing = 2;
 inline constexpr std::size_t most_stream_bytes = std::size_t{16} << 20;
 
 inline std::uint32_t payload_word(byte_view data, std::size_t offset) {
@@ -66,8 +71,9 @@ inline payload parse_cop2(byte_view data) {
     std::size_t const header_bytes = std::size_t{4} + word(at + 8);
     if (word(at + 12) != veum_magic || (word(at + 16) & 0xFFFF) != 1 || header_bytes > word(at + 4))
       refuse("the COP2 payload's stream at byte {} lacks VEUM metadata of version 1", at);
-    if (word(at + 32) != 1)
-      refuse("the COP2 payload has addressing {}; compile without separate input and output regions", word(at + 32));
+    found.has_separate_io = word(at + 32) == separate_addressing;
+    if (word(at + 32) != shared_addressing && !found.has_separate_io)
+      refuse("the COP2 payload has addressing {}; only 1 and 2 are known", word(at + 32));
     found.config_word = word(at + 24);
     found.id_word = word(at + 28);
     take_stream(found, data, at + 8 + header_bytes, word(at + 4) - header_bytes);
@@ -91,6 +97,21 @@ inline bytes make_payload(npu_config const& config, std::span<std::uint32_t cons
   bytes data(sizeof header + words.size_bytes());
   std::memcpy(data.data(), header.data(), sizeof header);
   if (!words.empty()) std::memcpy(data.data() + sizeof header, words.data(), words.size_bytes());
+  return data;
+}
+
+/// A COP2 payload, whose stream starts at byte 64. The driver checks `cache_bytes` against its fast memory.
+inline bytes make_cop2_payload(payload const& content, std::int64_t cache_bytes) {
+  using namespace detail;
+  constexpr std::uint32_t version = 1, stream_entry = 1, metadata_bytes = 36, field_bytes = 20, padding = ~0U;
+  std::uint32_t const entry_bytes = 4 + metadata_bytes + 4 * content.words.size();
+  bytes data;
+  auto const add = [&](std::initializer_list<std::uint32_t> words) { append(data, bytes_of(words)); };
+  add({cop2_magic, version, 8 + entry_bytes, 0});
+  add({stream_entry, entry_bytes, metadata_bytes, veum_magic, version, field_bytes});
+  add({content.config_word, content.id_word, content.has_separate_io ? separate_addressing : shared_addressing});
+  add({static_cast<std::uint32_t>(cache_bytes), 0, padding});
+  append(data, bytes_of(content.words));
   return data;
 }
 

@@ -117,10 +117,16 @@ private:
         if (is_small) to.map(to.operands[index]).base[0] += small->second;
         to.relocations.push_back(
             {relocation::part::feature_map, index, pool_.add(is_small ? small_constants_ : b.data)});
-      } else if (!prefers_sram(b, costs_.system()) && unwritten(id)) {
+      } else if (may_fetch(b) && unwritten(id)) {
         to.relocations.push_back({relocation::part::feature_map, index});
       }
     }
+  }
+
+  /// A fetch takes the padding too, which a separate area need not have.
+  [[nodiscard]] bool may_fetch(buffer const& b) const {
+    return costs_.system().has_cache() && !prefers_sram(b, costs_.system()) &&
+           (!is_separate_io(b.area) || b.size_bytes == b.type.size_bytes());
   }
 
   plan const& plan_;

@@ -8,8 +8,6 @@
 
 namespace npuc::ethosu::sim {
 
-inline constexpr std::string_view npu_operator = "ethos-u";
-
 using tflite::cpu_kernel;
 
 /// Takes what `tflite::runtime` does, and refuses what that or the NPU would.

@@ -72,12 +72,17 @@ TEST_CASE("a COP1 payload has the driver's layout, and is read back") {
   check_outcome([] { make_payload(u55_rows[0], words((4 << 20) + 1)); }, "16 MiB");
 }
 
-TEST_CASE("a COP2 payload is read, and any malformed payload is refused") {
+TEST_CASE("a COP2 payload is read and written, and any malformed payload is refused") {
   words const cop1{0x31504F43, 1, 0x1807, 0x10066001, 0x00010002, 0xFFFF0000};
   words const cop2{0x32504F43, 1,          52,         0, 1, 44, 36,  0x4D554556, 1,
                    20,         0x20000118, 0x20007000, 1, 0, 0,  ~0U, 0xFFFF0000};
   payload const read = parse_payload(bytes_of(cop2));
   CHECK((read.config_word == 0x20000118 && read.stream_offset_bytes == 64 && read.words == words{0xFFFF0000}));
+  CHECK(std::ranges::equal(make_cop2_payload(read, 0), bytes_of(cop2)));
+  words separate = cop2;
+  separate[12] = 2;
+  separate[13] = 4848;
+  CHECK(std::ranges::equal(make_cop2_payload(parse_payload(bytes_of(separate)), 4848), bytes_of(separate)));
   for (words const& whole : {cop1, cop2})
     for (std::size_t size = 0; size < 4 * whole.size(); ++size)
       CHECK_THROWS_AS(parse_payload(bytes_of(whole).first(size)), refusal);
@@ -93,7 +98,7 @@ TEST_CASE("a COP2 payload is read, and any malformed payload is refused") {
   check(cop2, 4, 0, "illegal type");
   check(cop2, 4, 9, "no command stream");
   check(cop2, 7, 0, "VEUM");
-  check(cop2, 12, 2, "addressing 2");
+  check(cop2, 12, 3, "addressing 3");
 }
 
 TEST_CASE("commands cover the stream, and the IFM's size follows from the window") {
