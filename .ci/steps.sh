@@ -87,6 +87,34 @@ step_models() {
   python .ci/check_models.py "${model_flags[@]}"
 }
 
+step_raw() {
+  need_python
+  strict_run --help >/dev/null
+  python .ci/check_raw.py "${model_flags[@]}"
+}
+
+# The real ExecuTorch exports through the wheel, in a new environment that has no Vela.
+step_executorch() {
+  need_python
+  local torch=$cache/executorch-1.5.1
+  if [ ! -e "$torch/complete" ]; then
+    rm -rf "$torch"
+    micromamba create --quiet --yes --prefix "$torch" --channel conda-forge python=3.13 pytorch-cpu=2.14.1 pip
+    "$torch/bin/pip" install --quiet 'executorch[ethos-u]==1.5.1'
+    "$torch/bin/pip" uninstall --quiet --yes ethos-u-vela
+    touch "$torch/complete"
+  fi
+  work=$(mktemp -d)
+  trap 'rm -r "$work"' EXIT
+  "$torch/bin/python" -m venv --system-site-packages --without-pip "$work/env"
+  "$work/env/bin/python" -m pip install --quiet --no-index "$(strict_run package | sed -n 's/^Written \(.*whl\)$/\1/p')"
+  "$work/env/bin/python" tests/python/wheel_test.py
+  "$work/env/bin/python" examples/executorch/export.py "$work/u55" ethos-u55-128 --verify
+  "$work/env/bin/python" examples/executorch/export.py "$work/u85" ethos-u85-256 --separate-io-regions --cop-format=COP2
+  "$work/env/bin/python" ../shared/models/tosa/record.py "$work"/u?5/*/out.tosa
+  python .ci/check_raw.py --exported "$work"
+}
+
 # The programs that no test builds.
 step_programs() {
   strict_run --help >/dev/null
