@@ -39,6 +39,13 @@ cc_library(
     deps = [":tflite/ops"],
 )
 
+cc_library(
+    name = "tosa",
+    hdrs = glob(["include/npuc/tosa/**/*.hpp"]),
+    strip_include_prefix = "include",
+    deps = [":tflite"],
+)
+
 # The whole library: <npuc/toolchain.hpp>.
 cc_library(
     name = "npuc",
@@ -46,6 +53,7 @@ cc_library(
     strip_include_prefix = "include",
     deps = [
         ":tflite",
+        ":tosa",
         "//targets/ethosu",
     ],
 )

@@ -1,6 +1,7 @@
 // The three lowering policies that a target chooses among, or replaces. Each changes the program, never its results.
 #pragma once
 
+#include <npuc/passes/optimize/absorb_rescales.hpp>
 #include <npuc/passes/optimize/compose_views.hpp>
 #include <npuc/passes/optimize/fold_views.hpp>
 #include <npuc/passes/optimize/hoist_matmul.hpp>
@@ -17,7 +18,7 @@ namespace npuc {
 
 /// What suits any target.
 using common_optimisations = list<compose_views, fold_views, transposition_rules, reverse_scan, read_last_step,
-                                  drop_unused_sequence, elementwise_optimisations>;
+                                  drop_unused_sequence, rescale_absorptions, elementwise_optimisations>;
 
 // `gate_matmuls`: how a recurrent cell's products run.
 

@@ -11,7 +11,8 @@
 
 namespace npuc {
 
-/// `Limits` has the `stride` and the `padded_average`, in taps on one axis, that the target can take.
+/// `Limits` has the `stride` and the `padded_average`, in taps on one axis, that the target can take
+/// without zero points.
 template <class Limits> struct expand_padded_average {
   static constexpr std::string_view name = "expand-padded-average";
   using root = nn::pool;
@@ -19,7 +20,7 @@ template <class Limits> struct expand_padded_average {
 
   static bool match(op_ref<root> const& op) {
     return op->kind == nn::pooling::average && nn::is_padded(op) &&
-           (std::max(op->y.taps, op->x.taps) > Limits::padded_average ||
+           (op->has_zero_points() || std::max(op->y.taps, op->x.taps) > Limits::padded_average ||
             std::max(op->y.stride, op->x.stride) > Limits::stride);
   }
 
@@ -35,14 +36,14 @@ template <class Limits> struct expand_padded_average {
     // Each reciprocal is a little too large, which takes ties away from zero. No other quotient may reach a tie.
     auto const [fewest, most] = std::ranges::minmax(counts);
     int const shift = 29 + static_cast<int>(std::bit_width(static_cast<std::uint64_t>(fewest)));
-    op.expect(2 * most * most * (highest(from.element) + 1) < std::int64_t{1} << shift,
+    op.expect(2 * most * most * (highest(from.element) + 1 + std::abs(op->input_zero)) < std::int64_t{1} << shift,
               "a padded average must be small enough for 31-bit reciprocals to divide it exactly");
     for (std::int64_t& count : counts) count = (std::int64_t{1} << shift) / count + 1;
 
     int const depth = to.depth();
     shape const taps{op->y.taps, op->x.taps, depth};
     value const sums =
-        b.add(nn::depthwise{.y = op->y, .x = op->x},
+        b.add(nn::depthwise{.y = op->y, .x = op->x, .sum = {op->input_zero}},
               {op[root::input], b.constant({i8, taps}, blob(bytes(element_count(taps), 1))),
                b.constant({i64, {depth}}, integers(depth)), nn::scales_constant(b, std::vector<nn::multiplier>(depth))},
               to.with(i32));

@@ -178,7 +178,7 @@ private:
       if (auto const layer = detail::weighted_layer::of(step)) known = layer->constants(known);
       if (auto const pool = step.as<nn::pool>())
         for (std::optional<std::int64_t>& each : known)
-          if (each) each = (*pool)->output.finish(*each, step.result_type().element);
+          if (each) each = (*pool)->output.finish(*each - (*pool)->input_zero, step.result_type().element);
     }
     return known;
   }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <npuc/framework/rule.hpp>
+#include <npuc/ops/bitwise.hpp>
 #include <npuc/ops/prelu.hpp>
 #include <npuc/ops/view.hpp>
 
@@ -19,7 +20,7 @@
 namespace npuc {
 
 /// The operators that evaluate any number of elements, whatever their shapes say.
-using tabulable_ops = list<nn::binary, nn::rescale, nn::table, nn::prelu>;
+using tabulable_ops = list<nn::binary, nn::bitwise, nn::rescale, nn::table, nn::prelu>;
 
 /// What a value is of an 8-bit source.
 struct byte_function {

@@ -33,8 +33,7 @@ struct place : pass_defaults {
     for (node_id const id : order) {
       node_ref const op(main, id);
       if (!is_work(op) || on_npu[index_of(id)]) continue;
-      std::optional<std::string> reason =
-          is_ignored(op, job) ? "--ignore-ops names it" : obstacle_to(op, job.target, job.context);
+      std::optional<std::string> reason = reason_for_cpu(op, job);
       on_npu[index_of(id)] = !reason;
       record_placement(job, op, std::move(reason));
     }
@@ -57,12 +56,16 @@ struct place : pass_defaults {
 private:
   static bool is_work(node_ref op) { return !is_leaf(op) && !op.is<argument>() && !op.is<yield>(); }
 
+  static std::optional<std::string> reason_for_cpu(node_ref op, compilation const& job) {
+    return is_ignored(op, job) ? "--ignore-ops names it" : obstacle_to(op, job.target, job.context);
+  }
+
   /// A model that comes with islands has been placed by its author.
   static void insist_on_npu(compilation const& job, graph_id body) {
     for_each_operator(job.model, body, [&](node_ref op) {
       if (!is_work(op) || op.info().body != nullptr) return;
-      if (auto const reason = obstacle_to(op, job.target, job.context))
-        refuse("{} cannot run on the NPU: {}", op.info().name, *reason);
+      if (auto const reason = reason_for_cpu(op, job))
+        refuse("operator {} ({}) cannot run on the NPU: {}", op.origin(), job.operator_names[op.origin()], *reason);
     });
   }
 

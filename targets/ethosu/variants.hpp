@@ -43,6 +43,8 @@ struct abilities {
   /// Both operands of an elementwise operation take any scale, and only a product of 32 bits loses its multiplier.
   bool scales_freely = false;
   bool divides = false;
+  bool has_bit_operations = false;     // and, or and xor; and its shifts and products of 32 bits keep the low bits
+  bool keeps_table_fractions = false;  // a table of 513 points can give an unrounded i32
   bool has_all_pools = false;  // also for the minimum, for the index of the maximum, and for the extremes of 32 bits
   int table_slowdown = 1;      // how many times as long the output stage takes with a table
   bool has_fast_weights = false, has_sparse_weights = false;
@@ -117,6 +119,8 @@ constexpr npu_config u85_row(std::string_view name, std::uint32_t word, extent m
                   .widens_16_bit_sums = false,
                   .scales_freely = true,
                   .divides = true,
+                  .has_bit_operations = true,
+                  .keeps_table_fractions = true,
                   .has_all_pools = true,
                   .has_fast_weights = true,
                   .has_sparse_weights = true,

@@ -195,7 +195,7 @@ TEST_CASE_TEMPLATE("another policy changes the stream and not the result", Targe
 
 TEST_CASE("a graph that the NPU or the runtime cannot take is refused") {
   constexpr auto faults = std::to_array<std::pair<char const*, char const*>>({
-      {"%w = argument : i64[1]  %y = nn.binary(%w, %w) : i64[1]", "nn.binary cannot run on the NPU"},
+      {"%w = argument : i64[1]  %y = nn.binary(%w, %w) : i64[1]", "(nn.binary) cannot run on the NPU"},
       {"%y = nn.state_read {initial = 1} : i16[1]", "only an i8 variable can start at other than 0"},
       {"%y = nn.state_read {variable = -1} : i16[1]", "a variable's number must be"},
       {"%y = nn.state_read : i16[1]  %z = nn.state_read : i16[1]", "must be read only once"},

@@ -23,6 +23,7 @@ cc_library(
         "passes.cpp",
         "schedule.cpp",
         "toolchain.cpp",
+        "tosa.cpp",
         "u55.cpp",
         "u85.cpp",
     ],

@@ -122,14 +122,17 @@ struct page {
 }  // namespace detail
 
 inline std::string operator_list(toolkit const& tools, std::span<accelerator const> npus, bool markdown) {
-  detail::operator_entries sources, cores;
+  std::map<std::string_view, detail::operator_entries> formats;  // the main one has no name
+  detail::operator_entries cores;
   detail::name_set targets;
   for (accelerator const& npu : npus) {
     targets.insert(npu.target.name);
     target_tables const tables = npu.target.tables();
     context const where = npu.default_context();
     for (op_info const* const op : tables.source.ops) {
-      detail::operator_entry& entry = sources[tools.names_in_files.at(op->name)];
+      auto const other = tools.other_formats.find(op->name);
+      detail::operator_entry& entry =
+          formats[other != tools.other_formats.end() ? other->second : ""][tools.names_in_files.at(op->name)];
       for (op_info const* const made : detail::descendants_of(op, tables)) {
         entry.add(tables.source.support.of(made), where, npu.target.name);
         if (tables.support.of(made).empty()) continue;
@@ -147,13 +150,17 @@ inline std::string operator_list(toolkit const& tools, std::span<accelerator con
   out.text += fmt::format("The list covers {}.\n"
                           "An operator runs on the NPU if it is listed here and meets its constraints.\n"
                           "It is built from core operators, and meets the hardware limits of those that it needs.\n"
-                          "Any other operator stays on the CPU, and the compiler's summary says why.\n",
+                          "Any other operator stays on the CPU, and the compiler's summary says why.\n"
+                          "A format that has no CPU kernels is refused with that reason instead.\n",
                           covered);
-  std::vector<detail::sentence> const common = detail::common_sentences(sources);
-  out.heading(2, "Common constraints");
-  for (int number = 1; detail::sentence const& each : common) out.item(fmt::format("{}.", number++), each);
-  out.heading(2, "Operators");
-  out.entries(sources, common);
+  for (auto const& [format, sources] : formats) {
+    std::string const suffix = format.empty() ? "" : fmt::format(" of {}", format);
+    std::vector<detail::sentence> const common = detail::common_sentences(sources);
+    out.heading(2, "Common constraints" + suffix);
+    for (int number = 1; detail::sentence const& each : common) out.item(fmt::format("{}.", number++), each);
+    out.heading(2, "Operators" + suffix);
+    out.entries(sources, common);
+  }
   out.heading(2, "Hardware limits");
   out.entries(cores, {});
   return boost::replace_all_copy(out.text, "\n\n\n", "\n\n");

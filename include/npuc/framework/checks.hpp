@@ -3,6 +3,7 @@
 // costs one short error.
 #pragma once
 
+#include <npuc/framework/front_end.hpp>
 #include <npuc/framework/pass.hpp>
 #include <npuc/ops/core.hpp>
 
@@ -196,7 +197,7 @@ using default_target_of = boost::mp11::mp_eval_or<boost::mp11::mp_front<flatten<
 template <class Part, class Target> using bound = typename detail::binding<Part, Target>::type;
 
 template <class Toolchain>
-using verdict_on = typename decltype(detail::check_targets<typename Toolchain::front_end::operators>(
-    flatten<typename Toolchain::targets>{}))::type;
+using verdict_on =
+    typename decltype(detail::check_targets<source_ops_of<Toolchain>>(flatten<typename Toolchain::targets>{}))::type;
 
 }  // namespace npuc

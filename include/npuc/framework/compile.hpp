@@ -2,6 +2,7 @@
 //
 //   struct my_toolchain {
 //     using front_end = tfl::front_end;
+//     using other_front_ends = list<tosa::front_end>;    // optional
 //     using targets = list<ethosu::u55_128, my_npu>;
 //   };
 //   result<compiled_model> compiled = compile<my_toolchain>(file, {.target = "ethos-u55-128"});
@@ -27,7 +28,7 @@ struct compiled_model {
   std::vector<tradeoff_point> tradeoff;  // on request: from the least SRAM to the fewest cycles
 };
 
-/// A target, with the front end that feeds it.
+/// A target, with the front ends that feed it.
 struct target_description {
   std::string_view name, runtime_operator;
   std::any config;
@@ -39,14 +40,16 @@ struct target_description {
 namespace detail {
 
 /// Variants that share their lists share this code.
-template <class FrontEnd, class Support, class Native, class Optimisations, class Rules, class Fusions, class Passes,
+template <class FrontEnds, class Support, class Native, class Optimisations, class Rules, class Fusions, class Passes,
           bool InPlace>
 target_tables flatten_to_tables() {
   target_tables tables{.native_ops = op_infos<list<nn::structural_ops, Native>>(),
                        .writes_variables_in_place = InPlace};
-  add_source_ops<typename FrontEnd::operators>(tables.source);
-  if constexpr (requires { typename FrontEnd::simplifications; })
-    add_rules<typename FrontEnd::simplifications>(tables.simplify);
+  for_each_type<FrontEnds>([&]<class FrontEnd> {
+    add_source_ops<typename FrontEnd::operators>(tables.source);
+    if constexpr (requires { typename FrontEnd::simplifications; })
+      add_rules<typename FrontEnd::simplifications>(tables.simplify);
+  });
   add_support<Support>(tables.support);
   add_rules<Optimisations>(tables.optimize);
   add_rules<Rules>(tables.lower);
@@ -55,12 +58,12 @@ target_tables flatten_to_tables() {
   return tables;
 }
 
-template <class FrontEnd, class Target> target_description describe_target() {
+template <class FrontEnds, class Target> target_description describe_target() {
   using passes = passes_of<Target>;
   return {
       Target::config.name, Target::runtime_operator, &Target::config,
       [] { return Target::default_system(Target::config); },
-      &flatten_to_tables<FrontEnd, typename Target::support, typename Target::native_ops, optimisations_of<Target>,
+      &flatten_to_tables<FrontEnds, typename Target::support, typename Target::native_ops, optimisations_of<Target>,
                          typename Target::rules, typename Target::fusions, passes, Target::variable_writes::in_place>};
 }
 
@@ -106,6 +109,7 @@ inline compiled_model best_attempt(std::function<source_model()> const& import, 
   // Gives the spare SRAM that was used.
   auto const run = [&](options const& how) {
     source_model source = import();
+    if (source.npu_outputs) make_one_island(source.model, *source.npu_outputs);
     compilation job{tables, how, where, std::move(source.operator_names), std::move(source.model)};
     job.program.npu_operator = target.runtime_operator;
     try {
@@ -167,6 +171,18 @@ inline compiled_model compile_source(std::function<source_model()> const& import
   return best_attempt(import, target, settings);
 }
 
+template <class FrontEnd>
+compiled_model compile_file(byte_view file, target_description const& target, options const& settings) {
+  auto const source = FrontEnd::read(file);
+  if constexpr (requires { &FrontEnd::has_custom_operator; })
+    if (FrontEnd::has_custom_operator(source, target.runtime_operator))
+      refuse("the model is already compiled: it holds an {} operator; give the original instead",
+             target.runtime_operator);
+  compiled_model compiled = compile_source([&] { return FrontEnd::import(source); }, target, settings);
+  compiled.file = FrontEnd::write(source, compiled.program, compiled.system);
+  return compiled;
+}
+
 }  // namespace detail
 
 /// Checks a toolchain, and describes its targets.
@@ -174,7 +190,7 @@ template <class Toolchain> std::vector<target_description> targets_of() {
   std::vector<target_description> targets;
   if constexpr (std::is_same_v<verdict_on<Toolchain>, ok>) {
     for_each_type<flatten<typename Toolchain::targets>>([&]<class Target> {
-      targets.push_back(detail::describe_target<typename Toolchain::front_end, Target>());
+      targets.push_back(detail::describe_target<front_ends_of<Toolchain>, Target>());
       targets.back().is_default = std::is_same_v<Target, default_target_of<Toolchain>>;
     });
   } else {
@@ -194,16 +210,10 @@ inline target_description find_target(std::vector<target_description> const& tar
 
 /// Compiles the bytes of a model file to the bytes of another. The same input gives the same bytes.
 template <class Toolchain> result<compiled_model> compile(byte_view file, options const& settings) {
-  using front_end = typename Toolchain::front_end;
   return attempt([&] {
     target_description const target = find_target(targets_of<Toolchain>(), settings.target);
-    auto const source = front_end::read(file);
-    if (front_end::has_custom_operator(source, target.runtime_operator))
-      refuse("the model is already compiled: it holds an {} operator; give the original instead",
-             target.runtime_operator);
-    compiled_model compiled = detail::compile_source([&] { return front_end::import(source); }, target, settings);
-    compiled.file = front_end::write(source, compiled.program, compiled.system);
-    return compiled;
+    return with_front_end<Toolchain>(
+        file, [&]<class FrontEnd> { return detail::compile_file<FrontEnd>(file, target, settings); });
   });
 }
 

@@ -108,6 +108,9 @@ template <class Ops> void add_source_ops(source_tables& to) {
 struct source_model {
   npuc::model model;
   std::vector<std::string> operator_names;  // by source operator, as the file's format spells them
+  /// For a format whose runtime has no CPU kernels, so that all must run on the NPU: the tensor that each result goes
+  /// to. None of these may be another's, or an input.
+  std::optional<std::vector<int>> npu_outputs;
 };
 
 }  // namespace npuc

@@ -2,6 +2,7 @@
 // every multiplier, zero point and rounding is explicit.
 #pragma once
 
+#include <npuc/ops/bitwise.hpp>
 #include <npuc/ops/elementwise.hpp>
 #include <npuc/ops/gather_rows.hpp>
 #include <npuc/ops/matrix_product.hpp>
@@ -23,6 +24,6 @@ using structural_ops = list<builtin_ops, view, concat, scan, state_read, state_w
 
 using core_ops =
     list<view, concat, scan, state_read, state_write, conv, depthwise, matmul, matrix_product, pool, resize, sum,
-         binary, rescale, leading_zeros, table, squash, softmax, prelu, reduce, arg_max, gather_rows>;
+         binary, bitwise, rescale, leading_zeros, table, squash, softmax, prelu, reduce, arg_max, gather_rows>;
 
 }  // namespace npuc::nn

@@ -44,6 +44,11 @@ struct operand_scaling {
   NPUC_ATTRIBUTES(zero, lift, scale)
 
   [[nodiscard]] bool scales() const { return lift != 0 || !scale.is_one(); }
+  /// The factor, if it is an integer, so that nothing is rounded.
+  [[nodiscard]] std::optional<std::int64_t> whole_factor() const {
+    std::int64_t const lifted = std::int64_t{scale.value} << lift;
+    return lifted >> scale.shift << scale.shift == lifted ? std::optional(lifted >> scale.shift) : std::nullopt;
+  }
   [[nodiscard]] std::int64_t enter(std::int64_t x) const { return nn::scale(wide_integer{x - zero} << lift, scale); }
 };
 
@@ -128,6 +133,7 @@ struct leading_zeros : detail::unary_ports {
 };
 
 /// Any function of 8 or 16 bits, with an entry for each input from the lowest up; or of an i16, with 513 points.
+/// Points of i16 can also give an i32, which keeps the fraction.
 struct table {
   static constexpr std::string_view name = "nn.table";
   static constexpr port input{0, "input"};
@@ -140,15 +146,21 @@ struct table {
     return op.type(input).element == element_type::i16 && op.type(entries).count() == interpolation_points;
   }
 
+  static bool keeps_fraction(node_ref op) {
+    return interpolates(op) && op.type(entries).element == element_type::i16 &&
+           op.result_type().element == element_type::i32;
+  }
   static void verify(op_ref<table> const& op) {
     detail::expect_same_shape(op, input);
     element_type const from = op.type(input).element;
     op.expect(size_bytes(from) <= 2, "the input must have 8 or 16 bits");
     int const count = interpolates(op) ? interpolation_points : 1 << (8 * size_bytes(from));
-    op.expect(same_storage(op.type(entries), op.result_type().with(shape{count})),
+    op.expect(keeps_fraction(op) || same_storage(op.type(entries), op.result_type().with(shape{count})),
               "there must be an entry of the result's type for each input, or 513 for i16");
   }
   static integers evaluate(op_ref<table> const& op, frame& in) {
+    if (keeps_fraction(op))
+      return detail::map_elements(in[input], [&](std::int64_t x) { return interpolate_unrounded(in[entries], x); });
     return detail::map_elements(
         in[input], [&, is_sparse = interpolates(op), first = lowest(op.type(input).element)](std::int64_t x) {
           return is_sparse ? interpolate(in[entries], x) : in[entries][x - first];

@@ -51,6 +51,10 @@ public:
   [[nodiscard]] value add_and_shift(value x, value y, int shift, element_type result = i32) const {
     return apply({.scale = {1, shift, rounding::natural}}, x, y, result);
   }
+  /// `x / 2^shift`, rounded down. The shift is 1..31.
+  [[nodiscard]] value floor_shift(value x, int shift) const {
+    return add_and_shift(x, (*this)(-(std::int64_t{1} << (shift - 1))), shift);
+  }
   [[nodiscard]] value leading_zeros(value x) const { return b_->add(nn::leading_zeros{}, {x}, b_->type(x)); }
   [[nodiscard]] value row_sums(value rows) const { return b_->add(sum{}, {rows}, {i32, {b_->type(rows).shape[0], 1}}); }
   [[nodiscard]] value largest(value x, shape const& reduced) const {
@@ -63,8 +67,13 @@ public:
     formula const& f = *this;
     value const x = convert(narrow);
     value const low = mul(x, f(factor & 0xFFFF));
-    value const carry = add_and_shift(low, f(-(1 << 15)), 16);
-    value const high = low_bits(add(mul(x, f(factor >> 16)), carry), 16);
+    return join_halves(low, mul(x, f(factor >> 16)));
+  }
+  /// The low 32 bits of `low + upper * 2^16`. `upper` leaves room for the carry from `low`.
+  [[nodiscard]] value join_halves(value low, value upper) const {
+    formula const& f = *this;
+    value const carry = floor_shift(low, 16);
+    value const high = low_bits(add(upper, carry), 16);
     return add(mul(high, f(1 << 16)), sub(low, mul(carry, f(1 << 16))));
   }
 

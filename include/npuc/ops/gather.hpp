@@ -80,4 +80,18 @@ inline value take(builder& b, value from, int axis, std::span<std::int64_t const
   return phases.empty() ? join(b, std::move(parts), axis) : interleave(b, std::move(parts), axis);
 }
 
+/// Picks any rows and columns of an image. If each pixel only repeats, that is one view.
+inline value pick_pixels(builder& b, value image, integers const& rows, integers const& columns) {
+  shape const from = b.type(image).shape;
+  shape const to{from[0], static_cast<int>(rows.size()), static_cast<int>(columns.size()), from[3]};
+  auto const only_repeats = [&](integers const& picked, int axis) {
+    auto const repeated = [&](int output) { return output / (to[axis] / from[axis]); };
+    return to[axis] % from[axis] == 0 && std::ranges::equal(picked, std::views::iota(0, to[axis]), {}, {}, repeated);
+  };
+  if (!only_repeats(rows, 1) || !only_repeats(columns, 2)) return take(b, take(b, image, 2, columns), 1, rows);
+  value const spaced = reshape(b, image, {from[0], from[1], 1, from[2], 1, from[3]});
+  shape const repeated{from[0], from[1], to[1] / from[1], from[2], to[2] / from[2], from[3]};
+  return reshape(b, broadcast(b, spaced, repeated), to);
+}
+
 }  // namespace npuc::nn

@@ -15,6 +15,7 @@ struct output_range {
   NPUC_ATTRIBUTES(zero, min, max)
 
   [[nodiscard]] std::int64_t finish(std::int64_t scaled, element_type type) const {
+    if (type == element_type::i64 && min == INT32_MIN && max == INT32_MAX) return scaled + zero;  // no clamp at all
     return std::clamp(std::clamp<std::int64_t>(scaled + zero, min, max), lowest(type), highest(type));
   }
   [[nodiscard]] bool clamps(element_type type) const { return min > lowest(type) || max < highest(type); }

@@ -12,7 +12,7 @@ namespace npuc::nn {
 enum class pooling : std::uint8_t { max, average };
 constexpr auto names_of(pooling /*tag*/) { return std::to_array<std::string_view>({"max", "average"}); }
 
-/// The largest stored value in each window, or their mean with ties away from zero.
+/// The largest stored value in each window, or the mean of `x - input_zero` with ties away from zero.
 struct pool {
   static constexpr std::string_view name = "nn.pool";
   static constexpr port input{0, "input"};
@@ -20,7 +20,10 @@ struct pool {
   pooling kind = pooling::max;
   sliding_axis y, x;
   output_range output;
-  NPUC_ATTRIBUTES(kind, y, x, output)
+  std::int32_t input_zero = 0;
+  NPUC_ATTRIBUTES(kind, y, x, output, input_zero)
+
+  [[nodiscard]] bool has_zero_points() const { return input_zero != 0 || output.zero != 0; }
 
   static void verify(op_ref<pool> const& op) {
     tensor_type const from = op.type(input);
@@ -28,7 +31,8 @@ struct pool {
     expect_valid(op, op->output);
     op.expect(op.result_type().element == from.element && op.result_type().depth() == from.depth(),
               "input and result must have the same elements and depth");
-    op.expect(op->output.zero == 0 && op->y.dilation == 1 && op->x.dilation == 1, "it has no zero point or dilation");
+    op.expect(op->y.dilation == 1 && op->x.dilation == 1, "it has no dilation");
+    op.expect(op->kind == pooling::average || !op->has_zero_points(), "only an average has zero points");
   }
   static integers evaluate(op_ref<pool> const& op, frame& in) {
     tensor_type const type = op.result_type();
@@ -39,7 +43,7 @@ struct pool {
     for_each_tap(op.type(input).shape, type.shape, op->y, op->x, [&](auto to, auto /*tap*/, auto from) {
       ++counts[to];
       for (std::int64_t c = 0; c < depth; ++c) {
-        std::int64_t const x = in[input][from * depth + c];
+        std::int64_t const x = in[input][from * depth + c] - op->input_zero;
         std::int64_t& y = pooled[to * depth + c];
         y = averages ? y + x : std::max(y, x);
       }

@@ -104,6 +104,19 @@ inline value broadcast(builder& b, value from, shape const& sizes) {
   return pick(b, from, npuc::broadcast(whole(b, from), sizes));
 }
 
+/// Repeats whole axes. Inner axes go first, so that the larger copies move the longer runs.
+inline value tile(builder& b, value tiled, shape const& wanted) {
+  for (int axis = static_cast<int>(wanted.size()) - 1; axis >= 0; --axis) {
+    shape const sizes = b.type(tiled).shape;
+    auto const outer = static_cast<int>(element_count({sizes.begin(), sizes.begin() + axis}));
+    auto const inner = static_cast<int>(element_count(sizes) / outer);
+    if (wanted[axis] == sizes[axis]) continue;
+    window const copies = npuc::broadcast(dense({outer, 1, inner}), {outer, wanted[axis] / sizes[axis], inner});
+    tiled = reshape(b, pick(b, tiled, copies), with_axis(sizes, axis, wanted[axis]));
+  }
+  return tiled;
+}
+
 /// A tensor whose elements are all the same. It stores one.
 inline value splat(builder& b, tensor_type const& type, std::int64_t element) {
   return broadcast(b, b.constant(type.with(shape{}), integers{element}), type.shape);

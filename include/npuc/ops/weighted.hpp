@@ -32,6 +32,12 @@ struct weighted_ports {
   static constexpr std::array ports{input, weights, bias, scales};
 };
 
+/// In the narrower type that holds them.
+inline value weights_constant(builder& b, shape const& sizes, integers const& weights) {
+  bool const is_narrow = std::ranges::all_of(weights, [](auto w) { return w >= INT8_MIN && w <= INT8_MAX; });
+  return b.constant({is_narrow ? element_type::i8 : element_type::i16, sizes}, weights);
+}
+
 inline value scales_constant(builder& b, std::span<multiplier const> channels) {
   integers pairs;
   pairs.reserve(2 * channels.size());

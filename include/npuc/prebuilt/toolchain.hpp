@@ -14,6 +14,7 @@ namespace npuc {
 #include <npuc/prebuilt/operators.inc>
 #include <npuc/prebuilt/passes.inc>
 #include <npuc/prebuilt/schedule.inc>
+#include <npuc/prebuilt/tosa.inc>
 #include <npuc/prebuilt/u55.inc>
 #include <npuc/prebuilt/u85.inc>
 #undef NPUC_UNIT

@@ -5,6 +5,7 @@
 #include <npuc/framework/compile.hpp>
 #include <npuc/ops/state.hpp>
 #include <npuc/tflite/file/builtin.hpp>
+#include <npuc/tflite/import.hpp>
 
 #include <map>
 #include <utility>
@@ -14,16 +15,7 @@ namespace npuc::tfl {
 
 namespace detail {
 
-inline tflite::tensor tensor_for(tensor_type const& type) {
-  quantisation const quant = type.quant ? *type.quant : quantisation{};
-  return {.type_code = tflite::type_code(type.element),
-          .element = type.element,
-          .shape = {type.shape.begin(), type.shape.end()},
-          .size_bytes = type.size_bytes(),
-          .scales = quant.scales,
-          .zero_points = quant.zero_points,
-          .quantized_dimension = quant.axis};
-}
+using tfl::tensor_for;
 
 /// The runtime resets an i8 variable to its zero point, and any other to 0.
 inline tflite::tensor tensor_for(op_ref<nn::state_read> const& read) {
@@ -83,13 +75,10 @@ inline tflite::file interface_of(model const& ir) {
   return {.subgraphs = {std::move(outside)}, .buffers = {byte_view{}}};
 }
 
-/// The main graph becomes the body of one island, and each operator counts as a source operator.
-inline source_model as_island(model const& ir, tflite::subgraph const& outside) {
-  source_model source{ir.clone()};
-  graph_id const inside = source.model.add_graph();
-  graph& body = source.model[inside];
-  std::swap(body, source.model[graph_id::main]);
-  for (graph_id const in : graphs_in_use(source.model, inside)) {
+/// Each operator counts as a source operator.
+inline source_model as_source(model const& ir, tflite::subgraph const& outside) {
+  source_model source{ir.clone(), {}, outside.outputs};
+  for (graph_id const in : graphs_in_use(source.model)) {
     graph& g = source.model[in];
     for (node_id const id : g.order()) erase_if_dead(g, id);
     for (node_id const id : g.order()) {
@@ -97,16 +86,9 @@ inline source_model as_island(model const& ir, tflite::subgraph const& outside) 
       source.operator_names.emplace_back(g[id].info->name);
     }
   }
-
-  builder b(source.model, graph_id::main, 0);
-  std::vector<tensor_type> types;
-  for (value const result : body.operands(body.exit)) types.push_back(body[result].type);
-  for (auto tensor = outside.inputs.begin(); value const argument : body.arguments)
-    b.graph().set_source_tensor(b.argument(body[argument].type), *tensor++);
-  std::vector<value> const results = results_of(b.add_node(island{inside}, b.graph().arguments, types));
-  for (auto tensor = outside.outputs.begin(); value const result : results)
-    b.graph().set_source_tensor(result, *tensor++);
-  b.yield(results);
+  graph& main = source.model[graph_id::main];
+  for (auto tensor = outside.inputs.begin(); value const argument : main.arguments)
+    main.set_source_tensor(argument, *tensor++);
   return source;
 }
 
@@ -118,7 +100,7 @@ template <class Toolchain> result<compiled_model> compile_graph(model const& ir,
     verify(ir);
     tflite::file const outside = detail::interface_of(ir);
     compiled_model compiled =
-        npuc::detail::compile_source([&] { return detail::as_island(ir, outside.subgraphs[0]); }, target, settings);
+        npuc::detail::compile_source([&] { return detail::as_source(ir, outside.subgraphs[0]); }, target, settings);
     compiled.file = Toolchain::front_end::write(outside, compiled.program, compiled.system);
     return compiled;
   });

@@ -50,6 +50,17 @@ template <class Ops> void add_readers(reader_table& to) {
   }
 }
 
+inline tflite::tensor tensor_for(tensor_type const& type) {
+  quantisation const quant = type.quant ? *type.quant : quantisation{};
+  return {.type_code = tflite::type_code(type.element),
+          .element = type.element,
+          .shape = {type.shape.begin(), type.shape.end()},
+          .size_bytes = type.size_bytes(),
+          .scales = quant.scales,
+          .zero_points = quant.zero_points,
+          .quantized_dimension = quant.axis};
+}
+
 namespace detail {
 
 inline bool is_representable(tflite::tensor const& tensor) {

@@ -34,8 +34,9 @@ struct accelerator {
 struct toolkit {
   std::vector<accelerator> accelerators;
   std::map<std::string_view, std::string_view> names_in_files;  // by a source operator's name in the IR
+  std::map<std::string_view, std::string_view> other_formats;   // the same, for the operators of other front ends
   result<compiled_model> (*compile)(byte_view, options const&);
-  tflite::file (*read)(byte_view);
+  tflite::file (*read)(byte_view);  // of a model in another format, the outline
   source_model (*import)(tflite::file const&);
 
   /// The toolchain's default if the name is empty.
@@ -80,19 +81,44 @@ inline accelerator const& accelerator_for(tflite::file const& compiled, toolkit 
   return *found;
 }
 
+namespace detail {
+
+template <class Toolchain> tflite::file read_any(byte_view data) {
+  return with_front_end<Toolchain>(data, [&]<class FrontEnd> {
+    if constexpr (requires { &FrontEnd::outline; })
+      return FrontEnd::outline(FrontEnd::read(data));
+    else
+      return FrontEnd::read(data);
+  });
+}
+
+template <class Toolchain> source_model import_any(tflite::file const& source) {
+  return with_front_end<Toolchain>(source.outlined, [&]<class FrontEnd> {
+    if constexpr (requires { &FrontEnd::outline; })
+      return FrontEnd::import(FrontEnd::read(source.outlined));
+    else
+      return FrontEnd::import(source);
+  });
+}
+
+}  // namespace detail
+
 template <class Toolchain> toolkit toolkit_of() {
-  using front_end = typename Toolchain::front_end;
-  toolkit tools{.compile = &compile<Toolchain>, .read = &front_end::read, .import = &front_end::import};
+  toolkit tools{
+      .compile = &compile<Toolchain>, .read = &detail::read_any<Toolchain>, .import = &detail::import_any<Toolchain>};
   std::vector<target_description> const targets = targets_of<Toolchain>();
   for_each_type<flatten<typename Toolchain::targets>>([&]<class Target> {
     tools.accelerators.push_back(
         {targets[tools.accelerators.size()], make_device<bound<typename Target::device, Target>>(Target::config)});
   });
-  for_each_type<flatten<typename front_end::operators>>([&]<class Op> {
-    if constexpr (requires { Op::custom; })
-      tools.names_in_files.emplace(Op::name, Op::custom);
-    else
-      tools.names_in_files.emplace(Op::name, Op::builtin);
+  for_each_type<front_ends_of<Toolchain>>([&]<class FrontEnd> {
+    for_each_type<flatten<typename FrontEnd::operators>>([&]<class Op> {
+      if constexpr (requires { Op::custom; })
+        tools.names_in_files.emplace(Op::name, Op::custom);
+      else
+        tools.names_in_files.emplace(Op::name, Op::builtin);
+      if constexpr (requires { FrontEnd::format; }) tools.other_formats.emplace(Op::name, FrontEnd::format);
+    });
   });
   return tools;
 }

@@ -23,7 +23,8 @@ struct lower_table {
   using root = nn::table;
   using emits = list<kernel_op>;
 
-  static bool match(op_ref<root> const& op) {
+  static bool match(op_ref<root> const& op, rule_site const& site) {
+    if (root::keeps_fraction(op)) return site.context.config<npu_config>().can.keeps_table_fractions;
     element_type const from = op.type(root::input).element;
     element_type const to = op.result_type().element;
     if (from != element_type::i16) return size_bytes(to) == 1 || to == element_type::i32;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <npuc/framework/rule.hpp>
+#include <npuc/ops/bitwise.hpp>
 #include <npuc/targets/ethosu/ops/kernel.hpp>
 
 #include <array>
@@ -62,6 +63,20 @@ private:
     if (halves(made.a) && halves(made.b) && input_bytes == 2) as_integer(made.a);
     as_integer(halves(made.b) ? made.b : made.a);
     return takes_lifts(made);
+  }
+};
+
+struct lower_bitwise {
+  static constexpr std::string_view name = "lower-bitwise";
+  using root = nn::bitwise;
+  using emits = list<kernel_op>;
+
+  static bool match(op_ref<root> const& /*op*/, rule_site const& site) {
+    return site.context.config<npu_config>().can.has_bit_operations;
+  }
+  static value rewrite(op_ref<root> const& op, builder& b) {
+    constexpr std::array codes{opcode::bit_and, opcode::bit_or, opcode::bit_xor, opcode::shl, opcode::mul};
+    return b.add(kernel_op{.code = codes[index_of(op->kind)]}, op.operands(), op.result_type());
   }
 };
 

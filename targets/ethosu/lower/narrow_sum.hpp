@@ -62,6 +62,14 @@ inline std::pair<int, int> as_16_bit_fraction(double ratio) {
   return {static_cast<int>(last.first * factor), static_cast<int>(last.second * factor)};
 }
 
+/// An operand that repeats becomes the second, and which multiplier each then takes is not established.
+inline bool may_be_swapped(node_ref op) {
+  auto const repeats = [](strided_axis const& axis) { return axis.stride == 0 && axis.size > 1; };
+  for (value at = op[kernel_op::input]; op.producer<nn::view>(at); at = nn::viewed(op, at).first)
+    if (std::ranges::any_of(nn::viewed(op, at).second.axes, repeats)) return true;
+  return false;
+}
+
 }  // namespace detail
 
 struct narrow_operand_scales {
@@ -85,7 +93,7 @@ struct narrow_operand_scales {
     scaled = {scaled.zero, 0, {numerator}};
     plain.scale = {denominator};
     made.scale = nn::multiplier_for(std::ldexp(op->scale.value, -op->scale.shift) * unit / denominator);
-    if (numerator > UINT16_MAX || !made.scale.is_valid() || (numerator != denominator && may_be_swapped(op)))
+    if (numerator > UINT16_MAX || !made.scale.is_valid() || (numerator != denominator && detail::may_be_swapped(op)))
       return std::nullopt;
 
     detail::sum_results const wanted(*op, input, result);
@@ -98,15 +106,6 @@ struct narrow_operand_scales {
 
   static value rewrite(op_ref<root> const& op, kernel_op const& made, builder& b) {
     return b.add(made, op.operands(), op.result_type());
-  }
-
-private:
-  /// An operand that repeats becomes the second, and which multiplier each then takes is not established.
-  static bool may_be_swapped(op_ref<root> const& op) {
-    auto const repeats = [](strided_axis const& axis) { return axis.stride == 0 && axis.size > 1; };
-    for (value at = op[root::input]; op.producer<nn::view>(at); at = nn::viewed(op, at).first)
-      if (std::ranges::any_of(nn::viewed(op, at).second.axes, repeats)) return true;
-    return false;
   }
 };
 

@@ -3,19 +3,23 @@
 
 #include <npuc/passes/legalize/expand_arg_max.hpp>
 #include <npuc/passes/legalize/expand_depth_multiplier.hpp>
+#include <npuc/passes/legalize/expand_fraction.hpp>
 #include <npuc/passes/legalize/expand_padded_average.hpp>
 #include <npuc/passes/legalize/expand_resize.hpp>
 #include <npuc/passes/legalize/expand_softmax.hpp>
+#include <npuc/passes/legalize/expand_wrapping.hpp>
 #include <npuc/passes/legalize/fit_windows.hpp>
 #include <npuc/passes/legalize/reduce_by_halves.hpp>
 #include <npuc/passes/optimize/absorb_padding.hpp>
 #include <npuc/passes/optimize/compose_views.hpp>
+#include <npuc/passes/optimize/fold_elementwise.hpp>
 #include <npuc/passes/optimize/merge_slices.hpp>
 #include <npuc/passes/optimize/plan_copies.hpp>
 #include <npuc/passes/optimize/prune_channels.hpp>
 #include <npuc/passes/optimize/rejoin_slices.hpp>
 #include <npuc/targets/ethosu/lower/activation.hpp>
 #include <npuc/targets/ethosu/lower/elementwise.hpp>
+#include <npuc/targets/ethosu/lower/fit_sum.hpp>
 #include <npuc/targets/ethosu/lower/fuse.hpp>
 #include <npuc/targets/ethosu/lower/matrix_product.hpp>
 #include <npuc/targets/ethosu/lower/narrow_sum.hpp>
@@ -36,6 +40,7 @@ using optimisations = list<
     prune_channels<nn::matmul>>;
 
 using lowerings = list<
+    elementwise_folds,
     finish_wide_results,
 
     expand_depth_multiplier,
@@ -64,13 +69,17 @@ using lowerings = list<
     centre_wide_sum,
     lower_sum,
     lower_binary,
+    fit_sum,
     widen_binary,
+    lower_bitwise,
+    expand_wrapping,
     widen_offset_input,
     lower_rescale,
     widen_to_64_bits,
     rescale_by_product,
     lower_leading_zeros,
     lower_table,
+    expand_fraction,
     lower_squash,
     lower_gather>;
 

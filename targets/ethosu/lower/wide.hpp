@@ -143,7 +143,7 @@ struct widen_to_64_bits {
     nn::formula const f(b);
     shape const column{static_cast<int>(op.result_type().count()), 1};
     value const low = f.convert(nn::reshape(b, op[root::input], column));
-    value const sign = f.add_and_shift(low, f(-(1 << 30)), 31);
+    value const sign = f.floor_shift(low, 31);
     value const whole = b.add(kernel_op{}, {nn::join(b, {low, sign}, 1)}, {element_type::i64, column});
     return nn::reshape(b, whole, op.result_type().shape);
   }

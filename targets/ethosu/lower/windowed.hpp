@@ -42,7 +42,7 @@ struct lower_pool {
   }
 
   static value rewrite(op_ref<root> const& op, builder& b) {
-    kernel_op made{.code = opcode::max_pool, .y = op->y, .x = op->x, .output = op->output};
+    kernel_op made{.code = opcode::max_pool, .y = op->y, .x = op->x, .a = {op->input_zero}, .output = op->output};
     if (op->kind == nn::pooling::average) {
       // The NPU divides only when it pads.
       bool const padded = nn::is_padded(op);

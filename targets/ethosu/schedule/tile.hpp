@@ -68,9 +68,11 @@ private:
   void add_kernel(task const& link, op_ref<kernel_op> const& op) {
     element_type const from = op.type(kernel_op::input).element;
     element_type const to = op.result_type().element;
-    // A 32-bit table is indexed by an i8.
-    element_type const clamped = op->function == activation::table && size_bytes(to) == 4 ? element_type::i8 : to;
     bool const sums = has_weights(op->code) || op->code == opcode::reduce_sum;
+    // A 32-bit result is looked up by an i8, or lies between the points of an i16 table.
+    bool const widens = op->function == activation::table && size_bytes(to) == 4;
+    bool const interpolates = widens && op.type(kernel_op::table).element == element_type::i16;
+    element_type const clamped = interpolates ? element_type::i16 : widens ? element_type::i8 : to;
     operation& made = made_.links.emplace_back(
         operation{.code = op->code,
                   .wide_accumulator = config_.can.widens_16_bit_sums ? sums && size_bytes(from) == 2 : op->wide,
@@ -80,6 +82,7 @@ private:
                   .function = op->function,
                   .clamp_min = static_cast<std::int32_t>(std::max<std::int64_t>(op->output.min, lowest(clamped))),
                   .clamp_max = static_cast<std::int32_t>(std::min<std::int64_t>(op->output.max, highest(clamped)))});
+    if (interpolates) made.table_input = clamped;
     if (op->code == opcode::arg_max_x) made.ofm_scale.round = round_mode::to_lower;
     if (made_.links.size() == 1) {
       keeps_depth_ = !is_elementwise(node_ref(op));

@@ -83,6 +83,11 @@ struct bias_fits {
   }
 };
 
+struct sums_are_scaled {
+  static std::string text() { return "a sum must be rescaled at once to 32 bits or fewer"; }
+  static finding holds(node_ref op) { return require(size_bytes(op.result_type().element) <= 4, "it is not"); }
+};
+
 struct average_fits {
   static constexpr int most_of_i16 = 1 << 14;  // past this, no 31-bit multiplier divides every sum exactly
   static std::string text() { return fmt::format("an average must span at most {} elements of i16", most_of_i16); }
@@ -126,6 +131,13 @@ struct has_a_divider {
   }
 };
 
+struct has_bit_operations {
+  static std::string text() { return "a bitwise and, or or xor needs an NPU that has them, as the U85s do"; }
+  static finding holds(op_ref<nn::bitwise> const& op, context const& where) {
+    return require(op->wraps() || where.config<npu_config>().can.has_bit_operations, "this one has none");
+  }
+};
+
 struct slopes_fit {
   static std::string text() { return "neighbouring points of a 16-bit table must differ by at most 32767"; }
   static finding holds(op_ref<nn::table> const& op) {
@@ -140,12 +152,12 @@ struct slopes_fit {
 
 using support =
     list<supports<nn::gather_rows, can_gather>,
-         supports<nn::conv, span_fits, extents_fit<3>, weight_sum_fits, bias_fits>,
-         supports<nn::depthwise, span_fits, taps_fit<convolution_limits>, extents_fit<3>, bias_fits>,
-         supports<nn::matmul, extents_fit<1>, weight_sum_fits, bias_fits>,
-         supports<nn::matrix_product, extents_fit<2>, matrix_fits>,
+         supports<nn::conv, span_fits, extents_fit<3>, weight_sum_fits, bias_fits, sums_are_scaled>,
+         supports<nn::depthwise, span_fits, taps_fit<convolution_limits>, extents_fit<3>, bias_fits, sums_are_scaled>,
+         supports<nn::matmul, extents_fit<1>, weight_sum_fits, bias_fits, sums_are_scaled>,
+         supports<nn::matrix_product, extents_fit<2>, matrix_fits, sums_are_scaled>,
          supports<nn::pool, taps_fit<pool_limits>, extents_fit<3>, average_fits>, supports<nn::resize, extents_fit<3>>,
          supports<nn::sum, extents_fit<1>>, supports<nn::rescale, zero_points_fit>, supports<nn::binary, has_a_divider>,
-         supports<nn::table, slopes_fit>>;
+         supports<nn::bitwise, has_bit_operations>, supports<nn::table, slopes_fit>>;
 
 }  // namespace npuc::ethosu

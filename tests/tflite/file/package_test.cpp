@@ -61,7 +61,7 @@ TEST_CASE("an NPU call replaces its operators, and what only they used is droppe
   CHECK(offline_offsets(made.model) == offline_plan{{16, 0, 32, 16, -1, 0, -1}, {-1}});
   CHECK(std::ranges::none_of(made.model.buffers,
                              [](byte_view data) { return std::ranges::equal(data, samples::weights); }));
-  CHECK(detail::children(made.model.source, schema::model::operator_codes).size() == 2);
+  CHECK(children(made.model.source, schema::model::operator_codes).size() == 2);
 }
 
 TEST_CASE("signatures and metadata survive, and an old plan and old notes do not") {

@@ -32,9 +32,9 @@ std::string dump(table from, schema::layout const& shape) {
     schema::field const& field = shape.fields[id];
     if (&shape == &schema::operation::fields && id == schema::operation::opcode_index) continue;
     if (field.is == schema::tables)
-      for (table const each : detail::children(from, id)) text += dump(each, *field.members);
+      for (table const each : children(from, id)) text += dump(each, *field.members);
     else if (field.members != nullptr)
-      text += dump(detail::child(from, id), member_of(field, from.get<std::uint8_t>(id - 1)));
+      text += dump(child(from, id), member_of(field, from.get<std::uint8_t>(id - 1)));
     else if (!is_scalar(field.is))
       text += fmt::to_string(fmt::join(from.get_bytes(id, element_bytes(field.is)), " "));
     else
@@ -51,8 +51,7 @@ std::string dump(file const& model) {
     for (operation const& op : graph.operations) text += fmt::format("{} {}", operator_name(op), op.version);
   }
   for (int const id : {schema::model::buffers, schema::model::metadata, schema::model::signatures})
-    for (table const each : detail::children(model.source, id))
-      text += dump(each, *schema::model::fields.fields[id].members);
+    for (table const each : children(model.source, id)) text += dump(each, *schema::model::fields.fields[id].members);
   return text;
 }
 
@@ -232,7 +231,7 @@ TEST_CASE("options with vectors and strings survive, in both unions") {
   bytes const written = write_file(value_or_refuse(read_file(model.finish())));
   operation const op = value_or_refuse(read_file(written)).subgraphs[0].operations[0];
   CHECK(op.options.get_vector<std::int32_t>(0) == indices{-1, 7});
-  CHECK(detail::child(op.source, field::options_2).get_vector<std::int64_t>(0) == permutation);
+  CHECK(child(op.source, field::options_2).get_vector<std::int64_t>(0) == permutation);
 
   handmade handle;
   handle.set_options(111, {0, "", {schema::string, schema::string}}, {{1, handle.out.add_string("counter")}});

@@ -11,9 +11,16 @@ namespace npuc::nn {
 
 inline constexpr int interpolation_points = 513;
 
-inline std::int64_t interpolate(integers const& points, std::int64_t x) {
+inline constexpr int interpolation_bits = 7;
+
+/// With `interpolation_bits` of fraction.
+inline std::int64_t interpolate_unrounded(integers const& points, std::int64_t x) {
   auto const below = static_cast<std::size_t>(256 + (x >> 7));
-  return points[below] + (((points[below + 1] - points[below]) * (x & 127) + 64) >> 7);
+  return points[below] * 128 + (points[below + 1] - points[below]) * (x & 127);
+}
+
+inline std::int64_t interpolate(integers const& points, std::int64_t x) {
+  return (interpolate_unrounded(points, x) + 64) >> 7;
 }
 
 /// Samples `f` from `low` to `high`, in output steps of `1 / steps_per_unit`. Each point is moved to halve the error

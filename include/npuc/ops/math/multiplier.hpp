@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <string_view>
@@ -42,6 +43,14 @@ inline std::int64_t nudge(multiplier by, bool is_negative) {
 inline std::int64_t scale(wide_integer x, multiplier by) {
   constexpr wide_integer limit = wide_integer{1} << 62;
   return static_cast<std::int64_t>(std::clamp((x * by.value + nudge(by, x < 0)) >> by.shift, -limit, limit));
+}
+
+/// The same function in the smallest numbers, so that a power of two is only a shift. Rounding twice pins the bits.
+inline multiplier in_lowest_terms(multiplier by) {
+  if (by.round == rounding::twice && by.shift > 31) return by;
+  int const spare = std::min(std::countr_zero(static_cast<std::uint32_t>(by.value)), by.shift);
+  int const shift = by.shift - spare;
+  return {by.value != 0 ? by.value >> spare : 0, shift, shift > 31 ? rounding::natural : rounding::twice};
 }
 
 /// The 31-bit multiplier nearest to a positive factor. One that is too large comes out with a negative shift.

@@ -119,6 +119,7 @@ private:
     case tables: return add_tables(children(source, id), [&](table each) { return add_table(*field.members, each); });
     case one_table: return add_table(*field.members, child(source, id));
     case choice: return add_table(member_of(field, source.get<std::uint8_t>(id - 1)), child(source, id));
+    case schema::strings: break;  // no .tflite table has them
     }
     report_bug("a field has one of the schema's kinds");
   }

@@ -73,6 +73,8 @@ struct file {
   std::vector<std::uint32_t> metadata_buffers;  // the older, nameless form of metadata
   std::vector<signature> signatures;
   table source;
+  /// If this only outlines the tensors and operators of a model in another format: that model's file.
+  byte_view outlined;
 };
 
 }  // namespace npuc::tflite

@@ -25,6 +25,7 @@ enum class kind : std::uint8_t {
   vector64,
   subgraphs,  // a vector of subgraph indices
   string,
+  strings,
   one_table,
   tables,
   choice,  // a union's table; the field before it holds the tag

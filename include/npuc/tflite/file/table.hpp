@@ -72,8 +72,6 @@ private:
   }
 };
 
-namespace detail {
-
 // These are safe only on a field that the schema declares so, since only then has the reader verified its target.
 
 inline table child(table parent, int id) { return {parent.target_of(id), parent.file_end}; }
@@ -92,5 +90,11 @@ inline std::vector<table> children(table parent, int id) {
   return map_children(parent, id, [](table each) { return each; });
 }
 
-}  // namespace detail
+inline std::vector<std::string_view> strings(table parent, int id) {
+  return map_children(parent, id, [](table each) {
+    return std::string_view(reinterpret_cast<char const*>(each.start + table::word_bytes),
+                            load<std::uint32_t>(each.start));
+  });
+}
+
 }  // namespace npuc::tflite

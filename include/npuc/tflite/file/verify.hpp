@@ -23,21 +23,21 @@ namespace detail {
 
 class structure_verifier {
 public:
+  using layout = schema::layout;
+
   explicit structure_verifier(byte_view data)
       : data_(data), bounds_(data.data(), data.size(), /*max_depth=*/16, /*max_tables=*/max_file_bytes),
         budget_bytes_(4 * std::ssize(data) + max_shared_bytes) {}
 
-  table verified_root() {
-    layout const& model = schema::model::fields;
+  table verified_root(layout const& model) {
     table const root = open(follow(data_.data(), model), model);
-    subgraph_count_ = root.get_bytes(schema::model::subgraphs, table::word_bytes).size() / table::word_bytes;
+    if (&model == &schema::model::fields)
+      subgraph_count_ = root.get_bytes(schema::model::subgraphs, table::word_bytes).size() / table::word_bytes;
     verify_fields(root, model);
     return root;
   }
 
 private:
-  using layout = schema::layout;
-
   void require(bool holds, layout const& where) const {
     if (!holds) [[unlikely]]
       refuse("the file is truncated or damaged: its {} bytes do not hold a whole {} table; copy or export it again",
@@ -89,13 +89,20 @@ private:
     require(bounds_.VerifyVectorOrString(target, element_bytes(field.is)), shape);
     byte_view const elements = parent.get_bytes(id, element_bytes(field.is));
     spend(elements.size());
-    if (field.is != schema::tables && field.is != schema::subgraphs) return;
+    if (field.is != schema::tables && field.is != schema::subgraphs && field.is != schema::strings) return;
     for (std::size_t at = 0; at < elements.size(); at += table::word_bytes) {
       if (field.is == schema::subgraphs)
         verify_subgraph_index(&elements[at], shape);
+      else if (field.is == schema::strings)
+        verify_string(follow(&elements[at], shape), shape);
       else
         verify_fields(open(follow(&elements[at], *field.members), *field.members), *field.members);
     }
+  }
+
+  void verify_string(std::uint8_t const* start, layout const& where) {
+    require(bounds_.VerifyVectorOrString(start, 1), where);
+    spend(load<std::uint32_t>(start));
   }
 
   void verify_subgraph_index(std::uint8_t const* at, layout const& where) const {
@@ -110,6 +117,16 @@ private:
   std::size_t subgraph_count_ = 0;
 };
 
+}  // namespace detail
+
+/// The root table of a flatbuffer of any schema, with all that `root` reaches from it verified.
+inline table verified_root(byte_view data, schema::layout const& root) {
+  if (data.size() > max_file_bytes) refuse("the file has {} bytes; the limit is 2 GiB", data.size());
+  return detail::structure_verifier(data).verified_root(root);
+}
+
+namespace detail {
+
 /// The Model table, with all that the schema reaches from it verified.
 inline table verified_model(byte_view data) {
   if (data.empty()) refuse("the file is empty; expected a .tflite model");
@@ -118,8 +135,7 @@ inline table verified_model(byte_view data) {
   if (!flatbuffers::BufferHasIdentifier(data.data(), schema::identifier))
     refuse("the file is not a .tflite model: bytes 4 to 7 are not \"{}\"; convert the model to TFLite first",
            schema::identifier);
-  if (data.size() > max_file_bytes) refuse("the file has {} bytes; the limit is 2 GiB", data.size());
-  return structure_verifier(data).verified_root();
+  return verified_root(data, schema::model::fields);
 }
 
 }  // namespace detail

@@ -4,6 +4,7 @@
 // attributes, `static Op read(tflite::table options)`, which takes the options' fields by their ids in the schema.
 #pragma once
 
+#include <npuc/framework/operand_constraints.hpp>
 #include <npuc/framework/source_op.hpp>
 #include <npuc/ops/core.hpp>
 #include <npuc/tflite/file/builtin.hpp>
@@ -16,40 +17,11 @@ namespace npuc::tfl {
 
 using enum element_type;
 
-// Constraints on one operand hold if it is omitted.
-
-template <port const& Port, element_type... Types> struct has_type {
-  static std::string text() {
-    return fmt::format("the {} must be {}", Port.name, fmt::join(std::array{name_of(Types)...}, " or "));
-  }
-  static finding holds(node_ref op) {
-    if (!op[Port]) return {};
-    element_type const found = op.type(Port).element;
-    return require(((found == Types) || ...), "it is {}{}", name_of(found), found == f32 ? "; quantise the model" : "");
-  }
-};
-
-template <port const& Port, port const& Other> struct has_type_of {
-  static std::string text() { return fmt::format("the {} must have the type of the {}", Port.name, Other.name); }
-  static finding holds(node_ref op) {
-    element_type const found = op.type(Port).element;
-    return require(found == op.type(Other).element, "it is {}", name_of(found));
-  }
-};
-
-template <port const& Port, int Rank> struct has_rank {
-  static std::string text() { return fmt::format("the {} must have rank {}", Port.name, Rank); }
-  static finding holds(node_ref op) {
-    return op[Port] ? require(op.type(Port).rank() == Rank, "it has rank {}", op.type(Port).rank()) : finding{};
-  }
-};
-
-template <port const& Port> struct is_constant {
-  static std::string text() { return fmt::format("the {} must be constant", Port.name); }
-  static finding holds(node_ref op) {
-    return require(!op[Port] || op.producer<constant>(Port), "it is computed at run time");
-  }
-};
+using npuc::has_rank;
+using npuc::has_type;
+using npuc::has_type_of;
+using npuc::is_constant;
+using npuc::result_has_shape_of;
 
 /// Tests that a tensor has `count` scales or one, all positive, and zero points within its type.
 inline finding has_usable_quantisation(tensor_type const& type, std::size_t count = 1) {
@@ -82,14 +54,6 @@ template <port const& Port, element_type... Types>
 using is_activation = list<has_type<Port, Types...>, is_quantised<Port>, is_symmetric_if_i16<Port>>;
 template <port const& Port, port const& Other>
 using is_activation_like = list<has_type_of<Port, Other>, is_quantised<Port>, is_symmetric_if_i16<Port>>;
-
-template <port const& Port> struct result_has_shape_of {
-  static std::string text() { return fmt::format("the result must have the shape of the {}", Port.name); }
-  static finding holds(node_ref op) {
-    shape const found = op.result_type().shape;
-    return require(found == op.type(Port).shape, "it has [{}]", fmt::join(found, ", "));
-  }
-};
 
 /// The `cpu_caveat` of an operator whose 16-bit kernel in tflite-micro reads any bias as i64.
 inline std::optional<std::string> misread_bias(node_ref op, port const& input, port const& bias) {

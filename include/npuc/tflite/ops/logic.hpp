@@ -1,18 +1,12 @@
-// Comparisons, LOGICAL_AND, _OR and _NOT, and SELECT. A bool is 0 or 1, so all are arithmetic, which any NPU has.
+// Comparisons, LOGICAL_AND, _OR and _NOT, and SELECT.
 #pragma once
 
+#include <npuc/ops/logic.hpp>
 #include <npuc/tflite/ops/elements.hpp>
 
 namespace npuc::tfl {
 
-enum class relation : std::uint8_t { equal, not_equal, greater, greater_equal, less, less_equal };
-
-/// Whether each element of 8 bits is zero; or whether it is not.
-inline value test_for_zero(builder& b, value codes, bool wanted) {
-  return nn::tabulate(b, codes, boolean, [&](std::int64_t x) { return (x == 0) == wanted ? 1 : 0; });
-}
-
-constexpr bool is_equality(relation asked) { return asked == relation::equal || asked == relation::not_equal; }
+using nn::relation;
 
 /// Whether the reference compares real numbers, in units of 1/256, and not the stored values.
 inline bool compares_reals(tensor_type const& first, relation asked) {
@@ -27,18 +21,6 @@ inline std::array<nn::operand_scaling, 2> compared_as(tensor_type const& first, 
     return {{{first.zero_point()}, {second.zero_point()}}};
   return {{{first.zero_point(), lift, nn::multiplier_for(first.scale())},
            {second.zero_point(), lift, nn::multiplier_for(second.scale())}}};
-}
-
-inline value compare(node_ref op, builder& b, relation asked) {
-  value first = op[two_inputs::lhs], second = op[two_inputs::rhs];
-  if (asked == relation::less || asked == relation::less_equal) std::swap(first, second);
-  auto const sides = compared_as(op.type(first), op.type(second), asked);
-  auto const difference = [&](nn::output_range output, element_type type) {
-    return spread(op, b,
-                  nn::formula(b).apply({nn::arithmetic::sub, sides[0], sides[1], {}, output}, first, second, type));
-  };
-  if (is_equality(asked)) return test_for_zero(b, difference({}, i8), asked == relation::equal);
-  return difference({asked == relation::greater || asked == relation::less ? 0 : 1, 0, 1}, boolean);
 }
 
 template <port const& Port, relation Asked> struct is_comparable {
@@ -67,7 +49,9 @@ template <relation Asked> struct comparison : two_inputs {
            is_comparable<rhs, Asked>, has_type<the_result, boolean>, inputs_broadcast>;
   using emits = list<nn::binary, nn::table, nn::view>;
 
-  static value legalize(node_ref op, builder& b) { return compare(op, b, Asked); }
+  static value legalize(node_ref op, builder& b) {
+    return spread(op, b, nn::compare(b, Asked, op[lhs], op[rhs], compared_as(op.type(lhs), op.type(rhs), Asked)));
+  }
 
   static std::optional<std::string> cpu_caveat(node_ref op) {
     if (Asked != relation::greater || op.type(lhs).element != i16) return std::nullopt;
@@ -102,7 +86,7 @@ struct logical_not : one_input {
   using constraints = list<has_type<input, boolean>, has_type_of<the_result, input>, result_has_shape_of<input>>;
   using emits = list<nn::table>;
 
-  static value legalize(node_ref op, builder& b) { return test_for_zero(b, op[input], true); }
+  static value legalize(node_ref op, builder& b) { return nn::test_for_zero(b, op[input], true); }
 };
 
 /// They move stored values, whatever the scales are.
@@ -114,15 +98,8 @@ struct selection {
                            has_type_of<if_false, if_true>, has_type_of<the_result, if_true>>;
   using emits = scaled_ops;
 
-  /// `c * a + (1 - c) * b`
   static value choose(node_ref op, builder& b, value chooser) {
-    nn::formula const f(b);
-    element_type const type = op.result_type().element;
-    value const first = f.convert(chooser, type);
-    value const second = f.apply({nn::arithmetic::sub}, f(1, boolean), chooser, type);
-    return spread(op, b,
-                  f.apply({}, f.apply({nn::arithmetic::mul}, op[if_true], first, type),
-                          f.apply({nn::arithmetic::mul}, op[if_false], second, type), type));
+    return spread(op, b, nn::choose(b, chooser, op[if_true], op[if_false]));
   }
 };
 

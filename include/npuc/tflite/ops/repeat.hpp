@@ -24,20 +24,7 @@ struct tile {
   using constraints = list<moves_integers<input>, repeats_whole_axes>;
   using emits = list<nn::view>;
 
-  /// Inner axes go first, so that the larger copies move the longer runs.
-  static value legalize(node_ref op, builder& b) {
-    shape const wanted = op.result_type().shape;
-    value tiled = op[input];
-    for (int axis = static_cast<int>(wanted.size()) - 1; axis >= 0; --axis) {
-      shape const sizes = b.type(tiled).shape;
-      auto const outer = static_cast<int>(element_count({sizes.begin(), sizes.begin() + axis}));
-      auto const inner = static_cast<int>(element_count(sizes) / outer);
-      if (wanted[axis] == sizes[axis]) continue;
-      window const copies = broadcast(dense({outer, 1, inner}), {outer, wanted[axis] / sizes[axis], inner});
-      tiled = nn::reshape(b, nn::pick(b, tiled, copies), with_axis(sizes, axis, wanted[axis]));
-    }
-    return tiled;
-  }
+  static value legalize(node_ref op, builder& b) { return nn::tile(b, op[input], op.result_type().shape); }
 };
 
 /// `Op` has `input` and `parameters`.

@@ -65,18 +65,7 @@ struct resize_nearest_neighbor : resize_ports {
   static value legalize(op_ref<resize_nearest_neighbor> const& op, builder& b) {
     shape const from = op.type(input).shape;
     shape const to = op.result_type().shape;
-    integers const rows = op->sources(from[1], to[1]);
-    integers const columns = op->sources(from[2], to[2]);
-    auto const only_repeats = [](integers const& picked, int inputs) {
-      auto const outputs = static_cast<int>(picked.size());
-      auto const repeated = [&](int output) { return output / (outputs / inputs); };
-      return outputs % inputs == 0 && std::ranges::equal(picked, std::views::iota(0, outputs), {}, {}, repeated);
-    };
-    if (!only_repeats(rows, from[1]) || !only_repeats(columns, from[2]))
-      return nn::take(b, nn::take(b, op[input], 2, columns), 1, rows);
-    value const spaced = nn::reshape(b, op[input], {from[0], from[1], 1, from[2], 1, from[3]});
-    shape const repeated{from[0], from[1], to[1] / from[1], from[2], to[2] / from[2], from[3]};
-    return nn::reshape(b, nn::broadcast(b, spaced, repeated), to);
+    return nn::pick_pixels(b, op[input], op->sources(from[1], to[1]), op->sources(from[2], to[2]));
   }
 };
 

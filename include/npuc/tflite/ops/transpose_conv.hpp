@@ -1,8 +1,7 @@
-// TRANSPOSE_CONV. Input `i` adds `weights[k]` times itself to output `i * stride - pad + k`. Outputs that are a stride
-// apart take the same taps, so each such phase is an ordinary convolution, and no zeros are multiplied.
+// TRANSPOSE_CONV.
 #pragma once
 
-#include <npuc/ops/phases.hpp>
+#include <npuc/ops/transposed_conv.hpp>
 #include <npuc/tflite/ops/padding.hpp>
 #include <npuc/tflite/ops/weights.hpp>
 
@@ -48,73 +47,24 @@ struct transpose_conv : transpose_conv_ports {
   static value legalize(op_ref<transpose_conv> const& op, builder& b) {
     product const of = product_of<transpose_conv_ports>(op, op->fused, op->narrow_bias);
     shape const to = of.result.shape;
-    scatter const y(op->window.valid, to[1], of.weight_shape[1], op->window.stride_y);
-    scatter const x(op->window.valid, to[2], of.weight_shape[2], op->window.stride_x);
-    // The phases of a row lie side by side as channels do. One convolution makes them all if they read the same
-    // inputs, or if they are too thin to fill a MAC array alone.
-    constexpr int thin = 8;
-    bool const joins = x.phases() == x.stride && (to[3] < thin || (x.taps % x.stride == 0 && x.pad % x.stride == 0));
-    int const together = joins ? x.stride : 1;
-    integers const kernel = weights_of(op, of.weights);
-    value const all = nn::interleave_image(b, y.phases(), x.phases() / together, [&](int row, int column) {
-      return add_phase(op, b, of, kernel, {y, row, 1}, {x, column, together});
-    });
-    return nn::slice(b, all, 2, 0, to[2]);
+    auto const add = [&](nn::conv const& core, value image, value kernel, std::span<int const> channels,
+                         shape const& result) {
+      return add_channels(op, b, core, of, image, kernel, channels, result);
+    };
+    return nn::transposed_conv{of.input,
+                               of.input_type.zero_point(),
+                               weights_of(op, of.weights),
+                               scatter(op->window.valid, to[1], of.weight_shape[1], op->window.stride_y),
+                               scatter(op->window.valid, to[2], of.weight_shape[2], op->window.stride_x),
+                               add}
+        .build(b);
   }
 
 private:
-  struct scatter {
-    int outputs, taps, stride, pad;
-
-    /// The padding is that of the convolution which takes the result back to the input.
-    scatter(bool valid, int size, int kernel, int step) : outputs(size), taps(kernel), stride(step) {
-      std::int64_t const inputs = (std::int64_t{size} + stride - (valid ? taps : 1)) / stride;
-      pad = static_cast<int>(std::max<std::int64_t>(0, (inputs - 1) * stride + taps - size) / 2);
-    }
-    [[nodiscard]] int phases() const { return std::min(stride, outputs); }
-  };
-
-  /// Neighbouring phases of one axis, and the window of inputs that their first outputs read.
-  struct phase_group {
-    scatter along;
-    int phase, count;
-
-    [[nodiscard]] int last_input() const { return (phase + count - 1 + along.pad) / along.stride; }
-    [[nodiscard]] int taps() const {
-      return std::max(1, ceil_div(std::max(0, along.taps - tap(0, last_input())), along.stride));
-    }
-    [[nodiscard]] int first_input() const { return last_input() - taps() + 1; }
-    [[nodiscard]] int outputs() const { return nn::phase_size(along.outputs, along.stride, phase); }
-    /// Which of the kernel's taps takes an input to a member's first output. It may lie outside the kernel.
-    [[nodiscard]] int tap(int member, int input) const { return phase + member + along.pad - input * along.stride; }
-  };
-
-  static value add_phase(node_ref op, builder& b, product const& of, integers const& kernel, phase_group const& y,
-                         phase_group const& x) {
-    shape const& sizes = of.weight_shape;
-    int const depth = sizes[0] * x.count;
-    std::vector<int> channels;
-    integers picked;
-    for (int channel = 0; channel < depth; ++channel) {
-      channels.push_back(channel % sizes[0]);
-      for (int tap = 0; tap < y.taps() * x.taps(); ++tap) {
-        int const row = y.tap(0, y.first_input() + tap / x.taps());
-        int const column = x.tap(channel / sizes[0], x.first_input() + tap % x.taps());
-        picked.resize(picked.size() + sizes[3]);
-        if (row < 0 || row >= sizes[1] || column < 0 || column >= sizes[2]) continue;
-        std::int64_t const first = ((std::int64_t{channels.back()} * sizes[1] + row) * sizes[2] + column) * sizes[3];
-        std::copy_n(kernel.begin() + first, sizes[3], picked.end() - sizes[3]);
-      }
-    }
-    value image = of.input;
-    int const zero = of.input_type.zero_point();
-    nn::conv const core{.y = nn::aim(b, image, 1, {y.taps()}, y.first_input(), y.outputs(), zero),
-                        .x = nn::aim(b, image, 2, {x.taps()}, x.first_input(), x.outputs(), zero)};
-    int const batch = of.result.shape[0];
-    value const made =
-        add_channels(op, b, core, of, image, weights_constant(b, {depth, y.taps(), x.taps(), sizes[3]}, picked),
-                     channels, {batch, y.outputs(), x.outputs(), depth});
-    return nn::reshape(b, made, {batch, y.outputs(), x.outputs() * x.count, sizes[0]});
+  /// The padding is that of the convolution which takes the result back to the input.
+  static nn::scatter_axis scatter(bool valid, int size, int taps, int stride) {
+    std::int64_t const inputs = (std::int64_t{size} + stride - (valid ? taps : 1)) / stride;
+    return {size, taps, stride, static_cast<int>(std::max<std::int64_t>(0, (inputs - 1) * stride + taps - size) / 2)};
   }
 };
 

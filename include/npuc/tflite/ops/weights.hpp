@@ -89,10 +89,7 @@ inline integers weights_of(node_ref op, value weights) {
   return values;
 }
 
-inline value weights_constant(builder& b, shape const& sizes, integers const& weights) {
-  bool const is_narrow = std::ranges::all_of(weights, [](auto w) { return w >= INT8_MIN && w <= INT8_MAX; });
-  return b.constant({is_narrow ? i8 : i16, sizes}, weights);
-}
+using nn::weights_constant;
 
 inline value weights_less_zero_point(node_ref op, builder& b, value weights, shape const& sizes) {
   tensor_type const type = op.type(weights);
