@@ -69,14 +69,12 @@ npuc_model = rule(
     ),
 )
 
-def npuc_cc_model(name, c_name = None, deps = [], copts = [], **kwargs):
+def npuc_cc_model(name, c_name = None, **kwargs):
     """A compiled model as a cc_library, whose header is "C_NAME_model.h". NAME.model is its npuc_model.
 
     Args:
       name: The library's name.
       c_name: The value of --c-name. The default is `name`, with `_` for what C does not allow.
-      deps: The library's dependencies.
-      copts: Its options for the C++ compiler.
       **kwargs: The attributes of npuc_model.
     """
     common = {key: kwargs[key] for key in ["tags", "target_compatible_with", "testonly", "visibility"] if key in kwargs}
@@ -89,8 +87,6 @@ def npuc_cc_model(name, c_name = None, deps = [], copts = [], **kwargs):
         srcs = [name + ".srcs"],
         hdrs = [name + ".hdrs"],
         includes = [model + ".npuc"],
-        copts = copts,
-        deps = deps,
         **common
     )
 
