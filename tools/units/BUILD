@@ -1,11 +1,11 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//bazel:library.bzl", "npuc_units")
 
 package(default_visibility = ["//visibility:public"])
 
 # Each unit instantiates one heavy part of the header-only library, so that the command and the tests only link it.
 # The headers of include/npuc/prebuilt declare what they hold.
 
-cc_library(
+npuc_units(
     name = "simulator",
     srcs = ["simulator.cpp"],
     deps = [
@@ -14,7 +14,7 @@ cc_library(
     ],
 )
 
-cc_library(
+npuc_units(
     name = "compiler",
     srcs = [
         "ethosu.cpp",
@@ -34,7 +34,7 @@ cc_library(
 )
 
 # Reading a command line need not be fast, and CLI11 is slow to optimise.
-cc_library(
+npuc_units(
     name = "flags",
     srcs = ["flags.cpp"],
     copts = ["-O1"],
@@ -42,7 +42,7 @@ cc_library(
     deps = ["//:cli"],
 )
 
-cc_library(
+npuc_units(
     name = "command",
     srcs = [
         "command.cpp",
