@@ -12,7 +12,7 @@ function(npuc_add_model name)
   if(DEFINED arg_UNPARSED_ARGUMENTS)
     list(GET arg_UNPARSED_ARGUMENTS 0 word)
     message(FATAL_ERROR "npuc_add_model(${name}): '${word}' is no keyword; the command's own flags follow FLAGS")
-  elseif(arg_KEYWORDS_MISSING_VALUES MATCHES "MODEL|COMMAND|[A-Z]+_[A-Z]+") # a list may be empty
+  elseif("${arg_KEYWORDS_MISSING_VALUES}" MATCHES "MODEL|COMMAND|[A-Z]+_[A-Z]+") # a list may be empty
     message(FATAL_ERROR "npuc_add_model(${name}): ${CMAKE_MATCH_0} has no value")
   elseif(NOT DEFINED arg_MODEL)
     message(FATAL_ERROR "npuc_add_model(${name}) needs MODEL and a file")
