@@ -44,7 +44,7 @@ step_test() { strict_run test --keep_going; }
 
 step_format() {
   need_debian clang-format-19
-  sources '*.hpp' '*.cpp' | xargs -0 clang-format-19 --dry-run --Werror
+  sources '*.hpp' '*.cpp' '*.cc' | xargs -0 clang-format-19 --dry-run --Werror
 }
 
 step_buildifier() {
@@ -162,6 +162,22 @@ bazel_7() {
 
 # Needs the libraries that ./run installs.
 step_module() { bazel_7 test //...; }
+
+# use_packages TEST...: makes the packages, and runs these tests of tests/packaging on them.
+use_packages() {
+  need_debian python3 git ninja-build gcc-arm-none-eabi libstdc++-arm-none-eabi-dev
+  strict_run package
+  /usr/bin/python3 -m unittest --verbose "${@/#/tests.packaging.}"
+}
+
+step_packages() { use_packages cmake_test.WithBuiltCommand; }
+
+# Other projects build npuc from source, with CMake and with both Bazels.
+step_downstream() {
+  need_debian unzip
+  need_conda bazel 7.7.1
+  NPUC_BAZEL_7=$prefix use_packages cmake_test.FromSource bazel_test
+}
 
 # run_steps NAME...: runs them all, whatever fails. A step counts as one test, unless it ends with counts of its own.
 run_steps() {

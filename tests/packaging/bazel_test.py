@@ -61,7 +61,7 @@ class Workspace(Downstream):
         self.command.write_text("#!/bin/sh\necho an upgraded command\nexit 1\n")
         self.assertIn("an upgraded command", refusal(*self.bazel, "build", *self.options, ":small", cwd=self.project))
 
-    def test_slow_git_from_source(self) -> None:
+    def test_git_from_source(self) -> None:
         clone = self.clone()
         self.declare(url=f"file://{clone}", commit=run("git", "rev-parse", "HEAD", cwd=clone).strip())
         self.options += UNOPTIMISED
@@ -89,7 +89,8 @@ class Module(Workspace):
             'bazel_dep(name = "npuc")',
             source,
             'installed_npuc = use_repo_rule("@npuc//bazel:installed.bzl", "installed_npuc")',
-            f'installed_npuc(name = "installed_npuc", path = "{self.command}")',
+            'installed_npuc(name = "installed_npuc")',
         ]
+        self.options.append(f"--repo_env=PATH={self.command.parent}:/usr/bin")
         (self.project / "MODULE.bazel").write_text("\n".join(lines))
         (self.project / "WORKSPACE.bzlmod").touch()

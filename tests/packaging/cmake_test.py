@@ -1,5 +1,6 @@
 """The .deb, the tarball and a git URL, as a CMake project uses them."""
 
+import shutil
 from pathlib import Path
 
 from .support import ROOT, Downstream, package, refusal, replace_in, run
@@ -12,12 +13,12 @@ class CMake(Downstream):
         self.build = self.scratch / "build"
         return ["cmake", "-S", self.project, "-B", self.build, f"-DCMAKE_PREFIX_PATH={self.prefix}", *options]
 
+    def hiding(self, kind: str) -> list[str]:
+        """Options that keep the host's files of this kind from CMake's searches."""
+        return [f"-DCMAKE_FIND_ROOT_PATH={self.project}", f"-DCMAKE_FIND_ROOT_PATH_MODE_{kind}=ONLY"]
+
     def make(self, target: str) -> str:
         return run("cmake", "--build", self.build, "--target", target)
-
-    def add(self, lines: str) -> None:
-        with (self.project / "CMakeLists.txt").open("a") as file:
-            file.write(lines + "\n")
 
     def check_host_build(self, *options: str) -> None:
         """The model is compiled at first and when an input changes, and at no other time."""
@@ -37,6 +38,8 @@ class CMake(Downstream):
         self.assertIn("elf32-littlearm", run("arm-none-eabi-objdump", "-f", self.build / "liblstm.a"))
         self.assertIn(self.lstm_by_hand(), (self.build / "liblstm.a").read_bytes())
 
+
+class WithBuiltCommand(CMake):
     def test_deb(self) -> None:
         root = self.scratch / "root"
         (root / "var/lib/dpkg").mkdir(parents=True)
@@ -55,7 +58,7 @@ class CMake(Downstream):
         self.check_host_build("-GNinja")
 
     def test_tarball_for_a_microcontroller(self) -> None:
-        self.check_cross_build()
+        self.check_cross_build(*self.hiding("PACKAGE"), f"-Dnpuc_DIR={self.prefix}/share/cmake/npuc")
 
     def test_tarball_has_every_header(self) -> None:
         run("diff", "--recursive", "--exclude=BUILD", ROOT / "include", self.prefix / "include")
@@ -102,23 +105,34 @@ class CMake(Downstream):
         self.assertRegex(refusal("cmake", "--build", self.build), "npuc: .*ethos-u55-100")
 
     def test_models_need_no_boost(self) -> None:
-        hidden = f"-DCMAKE_FIND_ROOT_PATH={self.project}", "-DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY"
-        self.assertIn("needs Boost, fmt", refusal(*self.configuration(*hidden, "-DCOMPONENTS=COMPONENTS;headers")))
-        run(*self.configuration("-DCOMPONENTS="))
+        run(*self.configuration(*self.hiding("INCLUDE")))
         self.make("firmware")
 
-    # These compile all of npuc, so without optimisation.
+    def test_the_library_takes_the_projects_dependencies(self) -> None:
+        configuration = self.configuration(*self.hiding("INCLUDE"), "-DCOMPONENTS=COMPONENTS;headers")
+        self.assertIn("needs Boost, fmt", refusal(*configuration))
+        names = "Boost::headers", "fmt::fmt-header-only", "flatbuffers::flatbuffers"
+        targets = "".join(f"add_library({name} INTERFACE IMPORTED)\n" for name in names)
+        replace_in(self.project / "CMakeLists.txt", "if(URL)", targets + "if(URL)")
+        run(*configuration)
 
-    def test_slow_git_for_a_microcontroller(self) -> None:
+
+class FromSource(CMake):
+    """Each compiles all of npuc, so without optimisation."""
+
+    def test_git_for_a_microcontroller(self) -> None:
         self.check_cross_build("-GNinja", f"-DURL=file://{self.clone()}", "-DNPUC_HOST_OPTIONS=-DCMAKE_BUILD_TYPE=None")
         self.assertNotIn("Compiling the model", self.make("lstm"))
-        installed = self.scratch / "installed"
-        run("cmake", "--install", self.build / "_deps/npuc-build/host", "--prefix", installed)
-        self.assertEqual(self.lstm_by_hand(installed / "bin/npuc"), self.lstm_by_hand())
-        run("diff", "--recursive", self.prefix / "share/cmake", installed / "share/cmake")
 
-    def test_slow_own_command_from_the_tarball(self) -> None:
-        self.add("npuc_add_model(own MODEL lstm.tflite COMMAND own_command)")
+        # That inner build is the one that npuc has as the top project.
+        shutil.rmtree(self.prefix)
+        run("cmake", "--install", self.build / "_deps/npuc-build/host", "--prefix", self.prefix)
+        shutil.rmtree(self.build)
+        self.check_host_build()
+
+    def test_own_command_from_the_tarball(self) -> None:
+        with (self.project / "CMakeLists.txt").open("a") as file:
+            file.write("npuc_add_model(own MODEL lstm.tflite COMMAND own_command)\n")
         run(*self.configuration("-GNinja", "-DCOMPONENTS=COMPONENTS;prebuilt"))
         self.make("own")
         self.assertEqual((self.build / "own.npuc/lstm_vela.tflite").read_bytes(), self.compile_by_hand("lstm.tflite"))

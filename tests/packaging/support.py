@@ -27,8 +27,8 @@ def refusal(*words: str | Path, cwd: Path | None = None) -> str:
 
 
 def package(pattern: str) -> Path:
-    [found] = PACKAGES.glob(pattern)
-    return found
+    """The newest, since those of earlier versions may still be there."""
+    return max(PACKAGES.glob(pattern), key=lambda file: file.stat().st_mtime)
 
 
 def replace_in(file: Path, old: str, new: str) -> None:
@@ -65,14 +65,14 @@ class Downstream(unittest.TestCase):
         run("git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-qmCopy", cwd=copy)
         return copy
 
-    def compile_by_hand(self, model: str, *flags: str, command: Path | None = None) -> bytes:
+    def compile_by_hand(self, model: str, *flags: str) -> bytes:
         """What the command writes when no build system stands between, once it has verified that."""
-        run(command or self.command, model, *flags, "--verify", "--output-dir", self.scratch, cwd=self.project)
+        run(self.command, model, *flags, "--verify", "--output-dir", self.scratch, cwd=self.project)
         return (self.scratch / f"{Path(model).stem}_vela.tflite").read_bytes()
 
-    def lstm_by_hand(self, command: Path | None = None) -> bytes:
+    def lstm_by_hand(self) -> bytes:
         flags = "--accelerator-config=ethos-u55-128", "--config=board.ini", "--memory-mode=Board"
-        return self.compile_by_hand("lstm.tflite", *flags, command=command)
+        return self.compile_by_hand("lstm.tflite", *flags)
 
     def check_firmware(self, program: Path) -> None:
         self.assertEqual(subprocess.check_output([program]), self.lstm_by_hand())
