@@ -16,6 +16,7 @@ cc_binary(
             "-static",
             # Otherwise a static program's first exception sorts all its unwind tables, which takes milliseconds.
             "-Wl,--eh-frame-hdr,--wrap=__register_frame_info,--wrap=__deregister_frame_info",
+            "-Wl,--defsym=__wrap___register_frame_info=0,--defsym=__wrap___deregister_frame_info=0",  # for lld
         ],
     }),
     visibility = ["//visibility:public"],
