@@ -5,6 +5,7 @@
 #include <npuc/passes/memory/pack.hpp>
 #include <npuc/passes/properties.hpp>
 
+#include <bit>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -64,9 +65,15 @@ inline void allocate_buffers(compilation& job, std::int64_t cache_bytes) {
   plan& planned = job.plan;
   program& out = job.program;
   std::vector<lifetime> const lives = lifetimes_of(planned);
+  int const alignment = job.options.cpu_tensor_alignment_bytes;
+  if (alignment < buffer_alignment || !std::has_single_bit(static_cast<unsigned>(alignment)))
+    refuse("--cpu-tensor-alignment is {}; expected a power of 2, from {}", alignment, buffer_alignment);
   std::map<memory_area, std::int64_t> ends;
-  for (buffer& b : planned.buffers)
-    b.offset = is_separate_io(b.area) ? std::exchange(ends[b.area], ends[b.area] + b.size_bytes) : -1;
+  for (buffer& b : planned.buffers) {
+    if (b.role != buffer_role::internal) b.alignment_bytes = alignment;
+    b.offset =
+        is_separate_io(b.area) ? std::exchange(ends[b.area], round_up(ends[b.area] + b.size_bytes, alignment)) : -1;
+  }
   auto const fill = [&](memory_area area, std::int64_t limit_bytes) {
     std::vector<int> ids;
     for (int id = 0; id < std::ssize(lives); ++id)

@@ -33,6 +33,7 @@ public:
   explicit plan_builder(compilation& job) : job(job), out_(job.plan) {}
 
   compilation const& job;
+  int origin = -1;  // of the copies to come
 
   [[nodiscard]] buffer& operator[](access const& place) { return out_.buffers[place.buffer]; }
   [[nodiscard]] int next_task() const { return static_cast<int>(out_.tasks.size()); }
@@ -61,7 +62,10 @@ public:
     return {entry->second, dense(type.shape)};
   }
 
-  void add(task made) { out_.tasks.push_back(std::move(made)); }
+  void add(task made) {
+    made.origin = made.op ? made.op->origin() : origin;
+    out_.tasks.push_back(std::move(made));
+  }
   void repeat_since(int first, int repeats) {
     if (repeats > 1 && first < next_task()) out_.loops.push_back({{first, next_task()}, repeats});
   }
@@ -168,6 +172,7 @@ private:
 
   void assign(node_ref op) {
     if (op.is<argument>() || op.is<yield>() || op.is<nn::state_write>() || op.is<constant>()) return;
+    out_.origin = op.origin();
     if (auto const read = op.as<nn::state_read>()) {
       places_[op.result()] = out_.variable_buffer((*read)->variable, op.result_type());
     } else if (auto const view = op.as<nn::view>()) {
@@ -272,18 +277,23 @@ private:
 
   /// The copies act as if all at once: what one of them would overwrite is saved first.
   void meet_requirements() {
-    std::vector<std::pair<access, access>> copies;
+    std::vector<std::tuple<access, access, int>> copies;
     for (auto const& [of, to] : required_)
-      if (access const from = place_of(of); from != to.place) copies.emplace_back(from, to.place);
+      if (access const from = place_of(of); from != to.place) copies.emplace_back(from, to.place, g_[of.node].origin);
     auto const is_overwritten = [&](access const& from) {
       return std::ranges::any_of(required_, [&](auto const& entry) {
         return entry.second.old && entry.second.place.buffer == from.buffer &&
                place_of(entry.first) != entry.second.place;
       });
     };
-    for (auto& [from, to] : copies)
+    for (auto& [from, to, origin] : copies) {
+      out_.origin = origin;
       if (is_overwritten(from)) from = out_.dense_copy(from);
-    for (auto const& [from, to] : copies) out_.copy(from, to);
+    }
+    for (auto const& [from, to, origin] : copies) {
+      out_.origin = origin;
+      out_.copy(from, to);
+    }
   }
 
   plan_builder& out_;

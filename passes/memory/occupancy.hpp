@@ -17,13 +17,13 @@ struct byte_interval {
   friend auto operator<=>(byte_interval const&, byte_interval const&) = default;
 };
 
-/// The lowest offset at which `size` bytes miss all that is taken. Sorts `taken`.
-inline std::int64_t lowest_gap(std::vector<byte_interval>& taken, std::int64_t size) {
+/// The lowest offset at which `size` bytes miss all that is taken. Sorts `taken`. The alignment is a power of 2.
+inline std::int64_t lowest_gap(std::vector<byte_interval>& taken, std::int64_t size, std::int64_t alignment = 1) {
   std::ranges::sort(taken);
   std::int64_t offset = 0;
   for (byte_interval const& bytes : taken) {
     if (bytes.begin - offset >= size) break;
-    offset = std::max(offset, bytes.end);
+    offset = std::max(offset, (bytes.end + alignment - 1) & -alignment);
   }
   return offset;
 }

@@ -62,7 +62,8 @@ public:
       std::vector<byte_interval> taken = used.taken(lives_[id].first, lives_[id].last);
       for (byte_interval& other : overlaps_.empty() ? std::span<byte_interval>{} : taken)
         allow_overlap(other, id, size);
-      if (std::int64_t const offset = lowest_gap(taken, size); offset + size <= limit_bytes_) {
+      if (std::int64_t const offset = lowest_gap(taken, size, plan_.buffers[id].alignment_bytes);
+          offset + size <= limit_bytes_) {
         used.take({offset, offset + size, id}, lives_[id]);
         made.offsets.emplace_back(id, offset);
       } else {

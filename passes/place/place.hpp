@@ -57,7 +57,8 @@ private:
   static bool is_work(node_ref op) { return !is_leaf(op) && !op.is<argument>() && !op.is<yield>(); }
 
   static std::optional<std::string> reason_for_cpu(node_ref op, compilation const& job) {
-    return is_ignored(op, job) ? "--ignore-ops names it" : obstacle_to(op, job.target, job.context);
+    return is_ignored(op, job) ? "--ignore-ops names it; take it off that list"
+                               : obstacle_to(op, job.target, job.context);
   }
 
   /// A model that comes with islands has been placed by its author.

@@ -2,7 +2,7 @@
 // The compiler's headers only declare it and the simulators; <npuc/verify.hpp> brings the stock ones.
 #pragma once
 
-#include <npuc/targets/ethosu/cost/estimate.hpp>
+#include <npuc/targets/ethosu/cost/trace.hpp>
 #include <npuc/targets/ethosu/isa/disassemble.hpp>
 #include <npuc/targets/ethosu/sim/runner.hpp>
 #include <npuc/verify/device.hpp>
@@ -26,12 +26,11 @@ inline void count_work(ethosu::operation const& op, stream_figures& total) {
     total.in_region(op.ofm.region).feature_map_write_bytes += bytes_in(op.ofm);
   total.in_region(op.weights[0].region).weight_read_bytes += ethosu::total_length(op.weights);
   total.in_region(op.scales[0].region).weight_read_bytes += ethosu::total_length(op.scales);
-  if (has_weights(op.code))
-    total.macs += 1.0 * op.ofm.shape.volume() * op.y.taps * op.x.taps * (mixes_depth(op.code) ? op.ifm.shape.c : 1);
+  total.macs += ethosu::macs_of(op);
 }
 
 inline void count_work(ethosu::transfer const& dma, stream_figures& total) {
-  double const moved_bytes = 1.0 * dma.source.length * dma.rows.count * dma.planes.count;
+  double const moved_bytes = ethosu::bytes_moved_by(dma);
   bool const moves_weights = dma.source.region == static_cast<int>(memory_area::constants);
   area_traffic& source = total.in_region(dma.source.region);
   (moves_weights ? source.weight_read_bytes : source.feature_map_read_bytes) += moved_bytes;
@@ -77,6 +76,10 @@ public:
 
   void estimate(byte_view payload, memory_system const& system, stream_figures& total) const override {
     npuc::detail::add_stream<Decoder, Timing>(parse_payload(payload).words, config_, system, total);
+  }
+
+  std::vector<timed_work> trace(byte_view payload, memory_system const& system) const override {
+    return trace_stream<Timing>(Decoder::decode(parse_payload(payload).words, config_), {config_, system});
   }
 
   runner load(byte_view payload, std::vector<region> regions) const override {

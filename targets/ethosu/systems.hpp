@@ -5,18 +5,16 @@
 
 #include <npuc/base/memory_system.hpp>
 #include <npuc/base/result.hpp>
+#include <npuc/base/suggest.hpp>
 #include <npuc/targets/ethosu/stock_systems.hpp>
 #include <npuc/targets/ethosu/variants.hpp>
-
-#include <boost/algorithm/string/case_conv.hpp>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <cstdint>
-#include <locale>
+#include <functional>
 #include <map>
-#include <numeric>
 #include <optional>
 #include <span>
 #include <string>
@@ -31,42 +29,18 @@ struct system_request {
   std::vector<config_section> sections;
   std::string system_config, memory_mode;        // empty or "internal-default": the variant's defaults
   std::optional<std::int64_t> arena_cache_size;  // overrides the memory mode's
+  /// Told of each key that looks misspelt, which is then ignored, as Vela ignores it. Without this it is refused.
+  std::function<void(std::string)> on_doubt;
 };
 
 namespace detail {
 
-inline std::string lower_case(std::string_view text) {
-  return boost::to_lower_copy(std::string(text), std::locale::classic());
-}
-
-/// Levenshtein's distance, ignoring case.
-inline std::size_t edit_distance(std::string_view from, std::string_view to) {
-  std::string const source = lower_case(from);
-  std::string const target = lower_case(to);
-  std::vector<std::size_t> row(target.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (char const letter : source) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t i = 1; i < row.size(); ++i)
-      diagonal =
-          std::exchange(row[i], std::min({row[i] + 1, row[i - 1] + 1, diagonal + (letter == target[i - 1] ? 0 : 1)}));
-  }
-  return row.back();
-}
-
-/// The name that `typed` is probably a slip for.
-inline std::optional<std::string> nearest(std::string_view typed, std::span<std::string const> names) {
-  constexpr std::size_t max_slips = 2;
-  auto const distance = [&](std::string const& name) { return edit_distance(typed, name); };
-  auto const best = std::ranges::min_element(names, {}, distance);
-  return best != names.end() && distance(*best) <= max_slips ? std::optional(*best) : std::nullopt;
-}
-
 /// A section with all that it inherits. Keys ignore case. It remembers which keys were asked for.
 class section_reader {
 public:
-  section_reader(std::span<config_section const> users, std::string_view prefix, std::string_view name)
-      : name_(fmt::format("{}{}", prefix, name)) {
+  section_reader(system_request const& request, std::string_view prefix, std::string_view name)
+      : name_(fmt::format("{}{}", prefix, name)), on_doubt_(request.on_doubt) {
+    std::span<config_section const> const users = request.sections;
     std::vector<config_section> const stock = stock_sections();
     std::vector<std::string> chain;
     for (std::optional<std::string> next = name_; next; next = take("inherit")) {
@@ -78,8 +52,9 @@ public:
   }
 
   template <class T> std::optional<T> number(std::string const& key, T lowest, T highest) {
-    std::optional<std::string> const text = take(key);
+    std::optional<std::string> text = take(key);
     if (!text) return std::nullopt;
+    std::erase(*text, '_');  // as in 500_000_000
     T value{};
     char const* const last = text->data() + text->size();
     auto const [end, failure] = std::from_chars(text->data() + (text->starts_with('+') ? 1 : 0), last, value);
@@ -97,10 +72,14 @@ public:
   }
 
   /// Keys that nobody asked for are for other tools, unless they look like a slip for one of ours.
-  void refuse_misspelt_keys() const {
-    for (auto const& [key, value] : unread_)
-      if (auto const meant = nearest(key, asked_))
-        refuse("[{}] has the unknown key '{}'; did you mean {}?", name_, key, *meant);
+  void report_misspelt_keys() const {
+    for (auto const& [key, value] : unread_) {
+      std::optional<std::string> const meant = nearest_name(key, asked_);
+      if (!meant) continue;
+      std::string doubt = fmt::format("[{}] has the unknown key '{}'; did you mean {}?", name_, key, *meant);
+      if (!on_doubt_) refuse("{}", doubt);
+      on_doubt_(std::move(doubt));
+    }
   }
 
   std::optional<std::string> take(std::string const& key) {
@@ -135,17 +114,20 @@ private:
                                     ? fmt::format("[{}] inherits from the unknown section", chain[chain.size() - 2])
                                 : prefix == system_prefix ? "unknown system configuration"
                                                           : "unknown memory mode";
-    if (auto const meant = nearest(typed, known)) refuse("{} '{}'; did you mean {}?", subject, typed, *meant);
-    refuse("{} '{}'; choose from {}, or define it in a --config file", subject, typed, fmt::join(known, ", "));
+    refuse("{} '{}'; {}", subject, typed,
+           suggestion(typed, known,
+                      fmt::format("choose from {}, or define it in a --config file", fmt::join(known, ", "))));
   }
 
   std::string name_;
+  std::function<void(std::string)> on_doubt_;
   std::map<std::string, std::string> unread_;
   std::vector<std::string> asked_;
 };
 
 /// Older files give no numbers in flight. Those of Arm's stock systems stand in for them.
-inline memory read_memory(section_reader& system, memory_kind kind) {
+/// One that is on no port may have zeros throughout.
+inline memory read_memory(section_reader& system, memory_kind kind, bool is_attached) {
   constexpr int most = 1'000'000;
   auto const key = [&](std::string_view suffix) { return fmt::format("{}_{}", name_in_config(kind), suffix); };
   auto const whole = [&](std::string_view suffix, int lowest, int fallback) {
@@ -155,8 +137,8 @@ inline memory read_memory(section_reader& system, memory_kind kind) {
   int const fewest_in_flight = kind == memory_kind::sram ? 8 : 1;  // Arm's FVP gives SRAM 8, whatever the file says
   system.take(key("burst_length"));                                // the cycle model has no use for it
   return {.kind = kind,
-          .clock_scale = system.number(key("clock_scale"), 1e-6, 1e6).value_or(1),
-          .ports = whole("ports_used", 1, 1),
+          .clock_scale = system.number(key("clock_scale"), is_attached ? 1e-6 : 0, 1e6).value_or(1),
+          .ports = whole("ports_used", is_attached ? 1 : 0, 1),
           .read_latency = whole("read_latency", 0, 0),
           .write_latency = whole("write_latency", 0, 0),
           .reads_in_flight = std::max(fewest_in_flight, whole("max_reads", 0, is_dram ? 24 : 2)),
@@ -169,11 +151,12 @@ inline std::array<memory_kind, 2> read_system(section_reader system, memory_syst
   std::array const ports{static_cast<memory_kind>(system.choice("axi0_port", memory_names)),
                          static_cast<memory_kind>(system.choice("axi1_port", memory_names))};
   for (std::size_t index = 0; index < memory_names.size(); ++index) {
-    memory const read = read_memory(system, static_cast<memory_kind>(index));
+    auto const kind = static_cast<memory_kind>(index);
+    memory const read = read_memory(system, kind, std::ranges::count(ports, kind) != 0);
     if (read.kind == memory_kind::sram) into.sram = read;
     if (read.kind == ports[ports[0] == memory_kind::sram ? 1 : 0]) into.external = read;
   }
-  system.refuse_misspelt_keys();
+  system.report_misspelt_keys();
   return ports;
 }
 
@@ -185,7 +168,7 @@ inline void read_mode(section_reader mode, std::array<memory_kind, 2> ports, npu
   std::size_t const arena = mode.choice("arena_mem_area", port_names);
   std::size_t const cache = mode.choice("cache_mem_area", port_names);
   into.sram_limit_bytes = mode.number<std::int64_t>("arena_cache_size", 0, std::int64_t{1} << npu.address_bits);
-  mode.refuse_misspelt_keys();
+  mode.report_misspelt_keys();
 
   into.constants_external = ports[constants] != memory_kind::sram;
   into.arena_external = ports[arena] != memory_kind::sram;
@@ -212,8 +195,8 @@ inline result<memory_system> resolve_system(npu_config const& npu, system_reques
     };
     memory_system system{.system_name = chosen(request.system_config, npu.default_system),
                          .mode_name = chosen(request.memory_mode, npu.default_memory_mode)};
-    auto const ports = detail::read_system({request.sections, system_prefix, system.system_name}, system);
-    detail::read_mode({request.sections, mode_prefix, system.mode_name}, ports, npu, system);
+    auto const ports = detail::read_system({request, system_prefix, system.system_name}, system);
+    detail::read_mode({request, mode_prefix, system.mode_name}, ports, npu, system);
     if (request.arena_cache_size) system.offer_sram(*request.arena_cache_size, npu.address_bits, npu.name);
     return system;
   });

@@ -146,7 +146,7 @@ TEST_CASE_FIXTURE(workplace, "the summary CSV has Vela's columns, and names stay
 
 TEST_CASE_FIXTURE(workplace, "the summary gives each CPU operator once, with its reason") {
   std::string const summary = compile("cpu_custom", {"--verify"});
-  check_has(summary, "1 of 2 operators\n  AcmeShuffle (operator 0): it is a custom operator\n");
+  check_has(summary, "1 of 2 operators\n  AcmeShuffle (operator 0): it is a custom operator; replace it");
   check_has(summary, "1 AcmeShuffle: no kernel, so both sides ran the same stand-in");
 
   std::string const ignoring =
@@ -173,7 +173,7 @@ TEST_CASE_FIXTURE(workplace, "--tolerance moves an inexact operator, and the sum
 TEST_CASE_FIXTURE(workplace, "--ignore-ops leaves operators on the CPU, even those that would be folded") {
   check_has(compile("npu_fold_transposed_weights_i8", {"--verify"}), "0 of 3 operators");
   check_has(compile("npu_fold_quantize_i8", {"--verify", "--ignore-ops", "quantize"}),
-            "1 of 2 operators\n  QUANTIZE (operator 0): --ignore-ops names it\n");
+            "1 of 2 operators\n  QUANTIZE (operator 0): --ignore-ops names it; ");
 }
 
 TEST_CASE_FIXTURE(workplace, "--dump-ir prints the model, or the plan once there is one") {

@@ -8,6 +8,7 @@
 //   result<compiled_model> compiled = compile<my_toolchain>(file, {.target = "ethos-u55-128"});
 #pragma once
 
+#include <npuc/base/suggest.hpp>
 #include <npuc/framework/checks.hpp>
 #include <npuc/ir/verify.hpp>
 
@@ -70,7 +71,10 @@ template <class FrontEnds, class Target> target_description describe_target() {
 inline void run_passes(compilation& job) {
   std::vector<property_check> holding;
   for (pass_info const& pass : job.target.passes) {
-    pass.run(job);
+    if (job.options.around_pass)
+      job.options.around_pass(pass.name, [&] { pass.run(job); });
+    else
+      pass.run(job);
     if (job.options.verify_passes) {
       for (property_check const broken : pass.breaks) std::erase(holding, broken);
       holding.insert(holding.end(), pass.provides.begin(), pass.provides.end());
@@ -131,8 +135,19 @@ inline compiled_model best_attempt(std::function<source_model()> const& import, 
 
   options unobserved = settings;
   unobserved.after_pass = nullptr;
+  auto const show = [&] {
+    if (settings.after_pass) run(settings);
+  };
+  auto const try_out = [&] {
+    try {
+      return run(unobserved);
+    } catch (...) {
+      show();
+      throw;
+    }
+  };
   constexpr std::int64_t least_useful_bytes = 256, little_bytes = 8 << 10;
-  for (std::int64_t used = run(unobserved); used > (where.is_thorough ? 0 : little_bytes); used = run(unobserved)) {
+  for (std::int64_t used = try_out(); used > (where.is_thorough ? 0 : little_bytes); used = try_out()) {
     // A quick search stops once less costs speed, or would save next to nothing.
     if (!where.is_thorough && !attempts.empty() &&
         (attempts.back().cycles > attempts.front().cycles * (1 + speed_tolerance(where)) ||
@@ -143,15 +158,18 @@ inline compiled_model best_attempt(std::function<source_model()> const& import, 
   if (where.is_thorough || settings.optimise == goal::size) {
     where.spare_sram_bytes = 0;
     where.is_frugal = true;
-    run(unobserved);
+    try_out();
   }
-  if (attempts.empty()) throw sram_shortage(*shortage);
+  if (attempts.empty()) {
+    show();
+    throw sram_shortage(*shortage);
+  }
 
   keep_front(attempts);
   attempt_at best = std::move(*pick_from_front(attempts, where));
   where = best.where;
   if (settings.trace_tradeoff) keep_front(best.compiled.tradeoff = tradeoff);
-  if (settings.after_pass) run(settings);  // only the run that counts is shown
+  show();
   return std::move(best.compiled);
 }
 
@@ -200,12 +218,12 @@ template <class Toolchain> std::vector<target_description> targets_of() {
 }
 
 inline target_description find_target(std::vector<target_description> const& targets, std::string_view name) {
-  std::vector<std::string_view> known;
+  std::vector<std::string> known;
   for (target_description const& target : targets) {
     if (name.empty() ? target.is_default : target.name == name) return target;
-    known.push_back(target.name);
+    known.emplace_back(target.name);
   }
-  refuse("there is no accelerator '{}'; choose one of {}", name, fmt::join(known, ", "));
+  refuse("there is no accelerator '{}'; {}", name, suggestion(name, known));
 }
 
 /// Compiles the bytes of a model file to the bytes of another. The same input gives the same bytes.

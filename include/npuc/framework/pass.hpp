@@ -48,8 +48,12 @@ struct options {
   bool trace_tradeoff = false;  // fills `compiled_model::tradeoff`, whatever the limit
   /// After each pass, verifies the IR and every property that should hold.
   bool verify_passes = false;
-  /// Called with each pass's name when it has run.
+  /// Called with each pass's name when it has run. The passes may run several times over; this sees only the run that
+  /// gives the result, or that fails.
   std::function<void(std::string_view, compilation const&)> after_pass;
+  /// Called in place of each pass, in every run, with its name and a function that runs it. So it can time them.
+  std::function<void(std::string_view, std::function<void()> const&)> around_pass;
+  int cpu_tensor_alignment_bytes = buffer_alignment;  // within the arena, of all that the CPU sees
   runtime_kind runtime = runtime_kind::interpreter;
   int payload_version = 1;  // of the driver's format: COP1 or COP2. Separate areas always get COP2
 };

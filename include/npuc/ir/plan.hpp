@@ -38,7 +38,7 @@ struct buffer {
   /// How often the NPU passes over it, if the target has said. A cache keeps the busiest.
   double passes = 1;
   memory_area area = memory_area::arena;
-  std::int64_t offset = -1;
+  std::int64_t offset = -1, alignment_bytes = buffer_alignment;
 
   /// Of an image, [1, H, W, C].
   [[nodiscard]] std::int64_t row_bytes() const { return (brick != 0 ? size_bytes : type.size_bytes()) / type.shape[1]; }
@@ -62,6 +62,7 @@ struct task {
   std::vector<access> inputs;  // by slot; empty for a parameter or an omitted operand
   std::vector<access> outputs;
   bool chained = false;  // its output goes straight to the next task, and never to memory
+  int origin = -1;       // the source operator that it works for
 };
 
 /// The tasks from `first` up to, but without, `end`.

@@ -209,10 +209,11 @@ private:
 
     bool const is_custom = op.builtin_code == tflite::custom_builtin_code;
     auto const reader = readers_.find({op.builtin_code, is_custom ? op.custom_code : ""});
-    std::string reason = reader != readers_.end()        ? obstacle(op, *reader->second.info)
-                         : is_custom                     ? "it is a custom operator"
-                         : resource_survey::concerns(op) ? resource_survey::demand
-                                                         : "npuc has no lowering for it";
+    std::string reason = reader != readers_.end() ? obstacle(op, *reader->second.info)
+                         : is_custom ? "it is a custom operator; replace it with some that `npuc ops` lists"
+                         : resource_survey::concerns(op)
+                             ? resource_survey::demand
+                             : "npuc has no lowering for it; replace it with some that `npuc ops` lists";
     if (!reason.empty()) return b_.add_node(foreign{std::move(reason), is_pure(op)}, std::move(inputs), types);
     inputs.resize(std::max(inputs.size(), reader->second.info->ports.size()));
     return b_.add_node(reader->second.info, reader->second.read(op, types_of(op.intermediates)), inputs, types);

@@ -5,6 +5,7 @@
 #include <npuc/base/bytes.hpp>
 #include <npuc/base/element_type.hpp>
 #include <npuc/base/region.hpp>
+#include <npuc/base/timed_work.hpp>
 #include <npuc/verify/stream_figures.hpp>
 
 #include <boost/core/noncopyable.hpp>
@@ -31,6 +32,10 @@ public:
   [[nodiscard]] virtual std::string disassemble(byte_view payload) const = 0;
   /// Adds a payload's figures to `total`.
   virtual void estimate(byte_view payload, memory_system const& system, stream_figures& total) const = 0;
+  /// When each piece of a payload's work runs. Without this, a report has no timeline.
+  [[nodiscard]] virtual std::vector<timed_work> trace(byte_view /*payload*/, memory_system const& /*system*/) const {
+    return {};
+  }
   /// The first regions are those of `memory_area`. Their memory and the payload's outlive the result.
   [[nodiscard]] virtual runner load(byte_view payload, std::vector<region> regions) const = 0;
 

@@ -25,9 +25,11 @@ struct stream_estimate {
   by_memory<double> busy_cycles{};
 };
 
-template <class Timing> stream_estimate estimate_stream(std::span<command const> commands, platform const& on) {
+template <class Timing>
+stream_estimate estimate_stream(std::span<command const> commands, platform const& on,
+                                timeline::history* record = nullptr) {
   stream_estimate estimate;
-  timeline line(on);
+  timeline line(on, record);
   double external_bytes = 0;
   auto const count = [&](activity const& cost) {
     external_bytes += cost.external_read_bytes;

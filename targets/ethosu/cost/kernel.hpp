@@ -6,6 +6,7 @@
 #pragma once
 
 #include <npuc/base/arithmetic.hpp>
+#include <npuc/base/timed_work.hpp>
 #include <npuc/targets/ethosu/cost/boxes.hpp>
 #include <npuc/targets/ethosu/cost/traffic.hpp>
 #include <npuc/targets/ethosu/cost/transfer.hpp>
@@ -51,6 +52,12 @@ inline std::int64_t total_length(std::span<byte_range const> streams) {
   return sum;
 }
 
+/// The multiplications of a convolution.
+inline double macs_of(operation const& op) {
+  if (!has_weights(op.code)) return 0;
+  return 1.0 * op.ofm.shape.volume() * op.y.taps * op.x.taps * (mixes_depth(op.code) ? op.ifm.shape.c : 1);
+}
+
 /// Costs one kernel for any choice of blocks. What does not depend on them is worked out once.
 template <class Timing> class kernel_model {
 public:
@@ -69,7 +76,7 @@ public:
     input_stage const input = read_inputs(cut, moved);
     double const passes = 1.0 * cut.rows.count() * cut.columns.count();
     double const mac = std::max(mac_cycles(cut), read_weights(passes, moved));
-    double const output = output_stage(cut, passes, moved);
+    double const output = std::max({output_cycles(cut), read_scales(passes, moved), write_output(cut, moved)});
     kernel_cost cost = overlap(cut, input, mac, output, moved);
     constexpr int few_pixels = 32;
     constexpr double exposed = 0.15;
@@ -82,6 +89,27 @@ public:
   [[nodiscard]] double least_work(block_config blocks) const {
     blocks.block = head().ofm.shape;
     return mac_cycles(grid_of(blocks));
+  }
+
+  /// What sets the pace at which blocks pass.
+  [[nodiscard]] bottleneck slowest_stage(block_config const& blocks) const {
+    grid const cut = grid_of(blocks);
+    traffic moved(timings_);
+    double const passes = 1.0 * cut.rows.count() * cut.columns.count();
+    auto const holder = [](bool is_external) { return is_external ? bottleneck::external : bottleneck::sram; };
+    double const input = read_inputs(cut, moved).cycles;
+    bool const has_external_input = moved.busy(1) > moved.busy(0);
+    double const weights = read_weights(passes, moved), scales = read_scales(passes, moved);
+    double const writes = write_output(cut, moved);
+    std::array const stages{std::pair(mac_cycles(cut), bottleneck::macs),
+                            std::pair(output_cycles(cut), bottleneck::output_stage),
+                            std::pair(input, holder(has_external_input)),
+                            std::pair(weights, holder(memory(head().weights[0]) != 0)),
+                            std::pair(scales, holder(memory(head().scales[0]) != 0)),
+                            std::pair(writes, holder(memory(links_.back().ofm) != 0)),
+                            std::pair(moved.busy(0), bottleneck::sram),
+                            std::pair(moved.busy(1), bottleneck::external)};
+    return std::ranges::max_element(stages, {}, &std::pair<double, bottleneck>::first)->second;
   }
 
 private:
@@ -144,18 +172,24 @@ private:
     return read_stream(head().weights[0], weight_bytes_, passes, buffer, moved);
   }
 
-  double output_stage(grid const& cut, double passes, traffic& moved) const {
+  double read_scales(double passes, traffic& moved) const {
+    return read_stream(head().scales[0], scale_bytes_, passes, buffers_.scales, moved);
+  }
+
+  [[nodiscard]] double output_cycles(grid const& cut) const {
     constexpr int lanes = 4;
     double channels = 0;
     for (auto const [depth, count] : cut.depths) channels += 1.0 * count * lanes * whole_units(depth, lanes);
-    double const cycles = std::max(output_rate_ * cut.rows.sum() * cut.columns.sum() * channels,
-                                   read_stream(head().scales[0], scale_bytes_, passes, buffers_.scales, moved));
+    return output_rate_ * cut.rows.sum() * cut.columns.sum() * channels;
+  }
+
+  double write_output(grid const& cut, traffic& moved) const {
     feature_map const& ofm = links_.back().ofm;
-    if (ofm.where != storage::memory) return cycles;
+    if (ofm.where != storage::memory) return 0;
     std::array const axes{&cut.rows, &cut.columns, &cut.depths};
     auto const [h, w, c] = stored_axes(links_.back().transpose);
     map_load const load = load_of(ofm, *axes[h], *axes[w], *axes[c], 1, on_.config.beat_bytes);
-    return std::max({cycles, moved.write(memory(ofm), load.bus), load.pixel_cycles});
+    return std::max(moved.write(memory(ofm), load.bus), load.pixel_cycles);
   }
 
   /// All the inputs of a kernel arrive through one channel.

@@ -11,13 +11,24 @@
 #include <array>
 #include <cstdint>
 #include <limits>
+#include <vector>
 
 namespace npuc::ethosu {
 
 /// Feed it a stream's commands in order. Times are cycles since the stream began.
 class timeline {
 public:
-  explicit timeline(platform const& on) : dmas_in_flight_(on.config.dmas_in_flight) {
+  /// The times of one kernel or DMA.
+  struct passage {
+    double dma_stall_end = 0;  // when the stream last stopped waiting for a DMA, before it came to this command
+    double issued = 0, start = 0, end = 0;
+  };
+  struct history {
+    std::vector<passage> dmas, kernels;
+  };
+
+  explicit timeline(platform const& on, history* record = nullptr)
+      : dmas_in_flight_(on.config.dmas_in_flight), record_(record) {
     int const holder = memory_of(static_cast<int>(memory_area::constants), on.system);
     memory_timing const timing = memory_timings(on)[holder];
     fetch_byte_cycles_ = std::max(timing.byte_cycles, timing.read_delay / command_buffer_bytes);
@@ -43,20 +54,22 @@ public:
 
   void issue(dma_cost const& cost) {
     wait_for(queue::dma, dmas_in_flight_ - 1);
-    enqueue(dma, {.cost = {cost}, .issued = now_});
+    enqueue(dma, {{dma_stall_end_, now_}, {cost}});
   }
 
   void issue(kernel_cost const& cost, int block_dependency) {
     wait_for(queue::kernel, kernels_in_flight - 1);
-    enqueue(kernel, {.cost = cost, .issued = now_, .block_dependency = block_dependency});
+    enqueue(kernel, {{dma_stall_end_, now_}, cost, block_dependency});
   }
 
   void wait_for(queue which, int unfinished) {
     work_queue const& line = queues_[which == queue::dma ? dma : kernel];
     std::int64_t const last = line.issued - unfinished - 1;
     if (last < 0) return;
+    double const before = now_;
     while (line.done <= last) step(never);
     run_until(line.at(last).end);
+    if (which == queue::dma && now_ > before) dma_stall_end_ = now_;
   }
 
   /// The time at which everything so far has ended.
@@ -78,9 +91,8 @@ private:
     by_memory<double> load{};  // the share of each memory that full speed takes
   };
 
-  struct entry {
+  struct entry : passage {
     kernel_cost cost;
-    double issued = 0, end = 0;
     int block_dependency = 0;
   };
 
@@ -102,11 +114,12 @@ private:
   }
 
   void begin_next(engine_index which) {
-    entry const& next = queues_[which].at(queues_[which].done);
+    entry& next = queues_[which].at(queues_[which].done);
     kernel_cost const& cost = next.cost;
     double start = std::max(now_ + cost.constant_delay, next.issued + cost.lead);
     if (which == kernel && queues_[which].done > 0)
       start = std::max(start, may_read(queues_[which].at(queues_[which].done - 1), next) + cost.input_lead);
+    next.start = start;
     double const length = std::max(cost.work, instant);
     engines_[which] = {start, cost.work, {cost.sram_busy / length, cost.external_busy / length}};
   }
@@ -130,6 +143,7 @@ private:
     work_queue& line = queues_[which];
     entry& ended = line.at(line.done);
     ended.end = std::max(now_ + ended.cost.tail, line.done > 0 ? line.at(line.done - 1).end : 0);
+    if (record_ != nullptr) (which == dma ? record_->dmas : record_->kernels).push_back(ended);
     if (++line.done < line.issued) begin_next(which);
   }
 
@@ -173,7 +187,8 @@ private:
   }
 
   int dmas_in_flight_;
-  double fetch_byte_cycles_ = 0, now_ = 0;
+  history* record_;
+  double fetch_byte_cycles_ = 0, now_ = 0, dma_stall_end_ = 0;
   std::array<engine, engine_count> engines_;
   std::array<work_queue, 2> queues_;
 };

@@ -17,6 +17,10 @@ constexpr int dma_buffer_bytes(npu_config const& config) {
   return config.macs == 256 ? 1664 : 1024;
 }
 
+inline double bytes_moved_by(transfer const& dma) {
+  return 1.0 * dma.source.length * dma.rows.count * dma.planes.count;
+}
+
 inline dma_cost cost_of(transfer const& dma, platform const& on) {
   constexpr double table_bytes_per_cycle = 8;
   auto const timings = memory_timings(on);
@@ -27,7 +31,7 @@ inline dma_cost cost_of(transfer const& dma, platform const& on) {
 
   int const source = memory_of(dma.source.region, on.system);
   read_time const read = moved.read(source, load, dma_buffer_bytes(on.config));
-  double write = rows * static_cast<double>(dma.source.length) / table_bytes_per_cycle;
+  double write = bytes_moved_by(dma) / table_bytes_per_cycle;
   double tail = 0;
   if (dma.target_region) {
     int const target = memory_of(*dma.target_region, on.system);

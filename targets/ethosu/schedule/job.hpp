@@ -50,6 +50,7 @@ struct job {
   std::optional<int> streams_buffer;  // holds weight streams that are made at run time
   std::optional<transfer> dma;        // runs in place of the operation, at the addresses of its maps
   bool is_turned = false;             // the image's height is the NPU's width
+  task_range tasks;                   // of the plan, that it carries out
 
   [[nodiscard]] feature_map& map(mapped_operand const& of) { return links[of.link].*of.map; }
   [[nodiscard]] std::int64_t runs() const {

@@ -86,10 +86,12 @@ private:
   }
 
   std::vector<job> jobs_for(unit const& in, task_range chain, bool by_rows) {
-    return maker_.jobs_for(chain, by_rows, [&](int buffer) {
+    std::vector<job> made = maker_.jobs_for(chain, by_rows, [&](int buffer) {
       auto const write = first_write_.find({in.call_start, buffer});
       return write == first_write_.end() || write->second >= in.tasks.end;
     });
+    for (job& each : made) each.tasks = chain;
+    return made;
   }
 
   std::vector<job> const& by_rows(unit& of) {
