@@ -124,6 +124,8 @@ cc_library(
         ":cli/io",
         ":verify",
         "//bazel:cli11",
+        "//passes",
+        "//targets/ethosu",
         "//targets/ethosu/isa",
     ],
 )

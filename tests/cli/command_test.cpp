@@ -56,12 +56,17 @@ void check_refused(arguments const& words, std::string_view part) {
   check_has(done.err, part);
 }
 
-boost::property_tree::ptree inspect(arguments words) {
-  words.insert(words.begin(), {"inspect", "--json"});
+boost::property_tree::ptree facts_from(arguments words) {
+  words.emplace_back("--json");
   std::istringstream text(succeed(words));
   boost::property_tree::ptree figures;
   read_json(text, figures);
   return figures;
+}
+
+boost::property_tree::ptree inspect(arguments words) {
+  words.insert(words.begin(), "inspect");
+  return facts_from(words);
 }
 
 /// The bytes of a constant operand of an operator, within the file.
@@ -179,6 +184,141 @@ TEST_CASE_FIXTURE(workplace, "--ignore-ops leaves operators on the CPU, even tho
 TEST_CASE_FIXTURE(workplace, "--dump-ir prints the model, or the plan once there is one") {
   check_has(compile("npu_dense_i8", {"--dump-ir", "legalize"}), "nn.matmul");
   check_has(compile("npu_dense_i8", {"--dump-ir", "schedule"}), " at arena+");
+  std::string const all = compile("npu_dense_i8", {"--dump-ir", "all"});
+  CHECK(all.find("// after place\n") < all.find("// after emit\n"));
+  check_has(all, "// after emit\n");
+
+  outcome const failed = call(compiling(model_path("npu_dense_i8"), {"--dump-ir=fuse", "--arena-cache-size=16"}));
+  CHECK(failed.status == 1);
+  check_has(failed.out, "graph @0");
+}
+
+TEST_CASE_FIXTURE(workplace, "--graphviz draws graphs and plans, and --timing lists each pass") {
+  std::string const text = compile("npu_lstm_stacked_i8", {"--graphviz", "legalize,schedule", "--timing"});
+  for (auto const* const part : {"\nplace ", "\nschedule ", "\n(total) "}) check_has(text, part);
+  check_has(read_text(path / "out/npu_lstm_stacked_i8_after_legalize.dot"), R"(label="nn.scan  #1\l)");
+  check_has(read_text(path / "out/npu_lstm_stacked_i8_after_schedule.dot"), R"(label="repeat )");
+}
+
+TEST_CASE_FIXTURE(workplace, "--emit-c gives the model's interface and exactly its operators") {
+  std::string const name = "mixed_float_ends";
+  compile(name, {"--emit-c", "--c-name", "3-way", "--c-section", "nn_model", "--cpu-tensor-alignment", "64"});
+  std::string const header = read_text(path / "out/3-way_model.h");
+  check_has(header, fmt::format("#define MODEL_3_WAY_MODEL_BYTES {}\n", fs::file_size(output(name))));
+  for (auto const* const part : {"typedef float model_3_way_input_0_t;", "MODEL_3_WAY_ARENA_ALIGNMENT 64\n",
+                                 "OPERATOR_COUNT 3\n", "AddDequantize()", "AddQuantize()", "AddEthosU()"})
+    check_has(header, part);
+  check_has(read_text(path / "out/3-way_model.cc"), R"(section("nn_model"))");
+  check_has(compile("cpu_custom", {"--emit-c"}), "tflite-micro has no kernel for AcmeShuffle");
+}
+
+TEST_CASE_FIXTURE(workplace, "the layers account for all cycles and MACs, and the buffers for the SRAM") {
+  for (std::string const name :
+       {"npu_heavy_cnn_i8", "npu_residual_cnn_i8", "npu_lstm_stacked_i8", "mixed_cpu_between", "npu_concat_depth_i8"}) {
+    for (arguments const& flags : {arguments{}, {"--optimise=Size"}, {"--accelerator-config=ethos-u85-256"}}) {
+      INFO(name, " ", fmt::to_string(fmt::join(flags, " ")));
+      compile(name, flags);
+      bytes const plain = test::read(output(name));
+      auto const facts = facts_from(compiling(model_path(name), flags));
+      CHECK(test::read(output(name)) == plain);
+
+      auto const sum = [&](char const* list, char const* key) {
+        double total = 0;
+        for (auto const& entry : facts.get_child(list)) total += entry.second.get(key, 0.0);
+        return total;
+      };
+      auto const cycles = inspect({output(name)}).get<double>("cycles");
+      CHECK(std::abs(sum("layers", "cycles") + facts.get<double>("handover_cycles") - cycles) <=
+            facts.get_child("layers").size());
+      CHECK(sum("layers", "macs") == facts.get<double>("macs"));
+      CHECK_FALSE(facts.get_child("tradeoff").empty());
+      int top = 0;
+      for (auto const& [key, block] : facts.get_child("buffers")) {
+        CHECK(block.get<double>("end") <= cycles);
+        if ((block.get<std::string>("area") == "cache") == (facts.get<int>("cache_bytes") != 0))
+          top = std::max(top, block.get<int>("offset") + block.get<int>("bytes"));
+      }
+      if (top != 0) CHECK(top == facts.get<int>("sram_bytes"));
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(workplace, "a gather by DMA counts as its layer's work") {
+  auto const facts = facts_from(compiling(model_path("u85_gather_long_i8"), {"--accelerator-config=ethos-u85-128"}));
+  CHECK(facts.get_child("layers").front().second.get<int>("cycles_by_limit.dma") > 0);
+  auto const is_gather = [](auto const& entry) { return entry.second.get("kind", "") == "gather"; };
+  CHECK(std::ranges::any_of(facts.get_child("timeline"), is_gather));
+}
+
+TEST_CASE_FIXTURE(workplace, "each layer has its own MACs, and a slower memory becomes the limit") {
+  auto const layers_with = [&](arguments const& flags) {
+    std::vector<boost::property_tree::ptree> layers;
+    for (auto const facts = facts_from(compiling(model_path("mixed_cpu_between"), flags));
+         auto const& entry : facts.get_child("layers"))
+      layers.push_back(entry.second);
+    return layers;
+  };
+  auto const layers = layers_with({"--accelerator-config=ethos-u55-32", "--memory-mode=Sram_Only"});
+  CHECK(layers.at(0).get<int>("macs") == 6 * 5 * 7 * 3 * 3 * 3);
+  CHECK(layers.at(1).get<std::string>("runs_on") == "cpu");
+  CHECK(layers.at(2).get<int>("macs") == 6 * 5 * 7 * 3 * 3 * 7);
+  CHECK(layers.at(2).get<std::string>("limit") == "macs");
+
+  std::string const slow =
+      put("slow.ini", bytes_of(std::string_view("[System_Config.Slow]\nSram_clock_scale=0.01\n"
+                                                "inherit=System_Config.Ethos_U55_High_End_Embedded")));
+  CHECK(layers_with({"--config", slow, "--system-config=Slow", "--memory-mode=Sram_Only"})
+            .at(2)
+            .get<std::string>("limit") == "sram");
+}
+
+TEST_CASE_FIXTURE(workplace, "names stay text in JSON and in the report") {
+  std::string const name = "<!--<script>\"\\\u00e9\u6a21";
+  std::string const model = put(name + ".tflite", test::read(model_path("cpu_custom")));
+  auto const facts = facts_from(compiling(model, {"--report", path / "r.html"}));
+  CHECK(facts.get<std::string>("model") == name);
+  check_has(facts.get_child("fallbacks").front().second.get<std::string>("remedy"), "replace it");
+  CHECK(read_text(path / "r.html").find("<!--") == std::string::npos);
+}
+
+TEST_CASE_FIXTURE(workplace, "Vela's flags are honoured, or named in one note") {
+  std::string const name = "mixed_cpu_between";
+  std::string const text = compile(name, {"--accel=ethos-u55-64", "--tensor-allocator", "Greedy", "--disable-fwd",
+                                          "--verbose-all", "--show-subgraph-io-summary"});
+  for (auto const* const part :
+       {"ethos-u55-64", "depend on --disable-fwd, --tensor-allocator; npuc ignores them\n",
+        "OffChipFlash_clock_scale = 0.125", " at arena+", "STOP", "'input_0': INT8[1, 6, 5, 3]"})
+    check_has(text, part);
+  check_has(read_text(path / "out" / (name + "_per-layer.csv")), "\nL2_NORMALIZATION,L2_NORMALIZATION,CPU,");
+  check_has(succeed({"--list-config-files"}), "Arm/vela.ini");
+  check_has(succeed({"--list-configs", "Arm/vela.ini"}), "   Memory_Mode.Shared_Sram\n");
+
+  std::string const slip = put("slip.ini", bytes_of(std::string_view("[Memory_Mode.M]\narena_cache_sise=16")));
+  check_has(compile(name, {"--config", slip, "--memory-mode", "M"}), "did you mean arena_cache_size? It is ignored");
+}
+
+TEST_CASE_FIXTURE(workplace, "--cpu-tensor-alignment aligns every planned tensor") {
+  for (std::string const name : {"mixed_cpu_between_lstms", "npu_heavy_cnn_i8", "mixed_float_ends"}) {
+    compile(name, {"--cpu-tensor-alignment", "256", "--optimise", "Size", "--verify", "--verify-passes"});
+    bytes const data = test::read(output(name));
+    tflite::offline_plan const offsets = tflite::offline_offsets(tfl::front_end::read(data));
+    CHECK(std::ranges::max(offsets.front()) > 0);
+    for (int const offset : offsets.front()) CHECK((offset == tflite::unplanned || offset % 256 == 0));
+  }
+}
+
+TEST_CASE_FIXTURE(workplace, "--force-symmetric-int-weights compiles the model as if the weights' zero points were 0") {
+  bytes const symmetric = test::read(model_path("npu_dense_i8"));
+  tflite::file skewed = tfl::front_end::read(symmetric);
+  tflite::subgraph& main = skewed.subgraphs.front();
+  tflite::tensor& weights = main.tensors[main.operations[0].inputs[1]];
+  std::ranges::fill(weights.zero_points, 9);
+  weights.source = {};
+  std::string const model = put("skewed.tflite", tflite::write_file(skewed));
+  succeed(compiling(model, {"--force-symmetric-int-weights", "--verify"}));
+  succeed({"verify", model_path("npu_dense_i8"), output("skewed")});
+  succeed(compiling(model));
+  check_refused({"verify", model_path("npu_dense_i8"), output("skewed")}, "the models differ");
 }
 
 TEST_CASE_FIXTURE(workplace, "a refusal is one line, and leaves no file") {
@@ -200,8 +340,19 @@ TEST_CASE_FIXTURE(workplace, "a refusal is one line, and leaves no file") {
            {"--tolerance", "-1", "expected a whole number from 0"},
            {"--ignore-ops", "CONV", "unknown operator 'CONV'"},
            {"--dump-ir", "parse", "place, legalize, "},
+           {"--accelerator-config", "u55-128", "did you mean ethos-u55-128?"},
+           {"--accelerator-config", "Ethos_U85-512", "did you mean ethos-u85-512?"},
+           {"--ignore-ops", "SOFMAX", "did you mean SOFTMAX?"},
+           {"--graphviz", "legalise", "did you mean legalize?"},
+           {"--optimize", "Size", "there is no flag --optimize; did you mean --optimise?"},
+           {"--output", "x", "ambiguous; choose one of --output-dir, --output-format"},
+           {"--cpu-tensor-alignment", "24", "expected a power of 2"},
+           {"--c-name", "x", "requires --emit-c"},
            {"--colour", "red", "see npuc --help"}})
     check_refused(compiling(good, {flag, value}), part);
+  check_refused(compiling(good, {"--emit-c", "--c-name", "../x"}), "without a folder");
+  check_refused(compiling(good, {"--emit-c", "--c-section", "a\nb"}), "only letters");
+  check_refused({"inspct", good}, "did you mean npuc inspect?");
   check_refused({}, "MODEL is required");
   CHECK_FALSE(exists(path / "out"));
 }

@@ -142,6 +142,7 @@ TEST_CASE("an .ini file is read as people type it") {
   for (std::string const& text : std::vector<std::string>{
            "[Memory_Mode.Mine]\na=1\nb=x.y",
            "\xEF\xBB\xBF[Memory_Mode.Mine]\r\na = 1\r\n\r\nb: x.y\r\n",
+           "[Memory_Mode.Mine] is mine\nA=1\nB=x.y",
            "[Memory_Mode.Mine]\ra=1\rb=x.y\r",
            "# one\n  [Memory_Mode.Mine] ; two\n\ta=1 ; three\n    b=x.y # four: 4\n",
            "[Memory_Mode.Mine]\na =\n  ; the value follows\n  1\nb=x.y\n;" + std::string(10'000, '-'),
@@ -151,6 +152,17 @@ TEST_CASE("an .ini file is read as people type it") {
   }
   CHECK(value_or_refuse(parse_config("[DEFAULT]\na=0\nb=x.y\n[Memory_Mode.Mine]\na=1", "my.ini")).back() ==
         expected[0]);
+}
+
+TEST_CASE("an .ini file may use all of Python's dialect") {
+  auto const sections = value_or_refuse(parse_config("[Memory_Mode.A#1]\n[Tool]\nx=a\n  b\n  x = c\n"
+                                                     "[Memory_Mode.B]\nport=Axi%(N)s\nn=1\nloop=%(loop)s%(loop)s",
+                                                     "my.ini"));
+  REQUIRE(sections.size() == 3);
+  CHECK(sections[0] == ethosu::config_section{"Memory_Mode.A#1"});
+  CHECK(sections[1].settings.at("x") == "a b x = c");
+  CHECK(sections[2].settings.at("port") == "Axi1");
+  CHECK(sections[2].settings.at("loop").size() < 4096);
 }
 
 TEST_CASE("a bad .ini file is refused with its line") {

@@ -59,6 +59,10 @@ struct output {
   bytes data;
 };
 
+inline output text_file(std::filesystem::path path, std::string_view text) {
+  return {std::move(path), {text.begin(), text.end()}};
+}
+
 /// Writes all or none, and never over one of `sources`.
 inline void write_outputs(std::span<output const> outputs, std::vector<std::string> sources, std::string const& model) {
   sources.push_back(model);

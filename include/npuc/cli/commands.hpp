@@ -16,7 +16,7 @@ template <class Unused>
 int run(toolkit const& tools, std::span<char const* const> arguments, std::ostream& out, std::ostream& err) {
   result<void> const outcome = attempt([&] {
     switch (request const asked = parse<Unused>(arguments, tools.named({}).target.name); asked.action) {
-    case action::compile: detail::run_compile(tools, asked, out); break;
+    case action::compile: detail::run_compile(tools, asked, out, err); break;
     case action::verify: detail::run_verify(tools, asked, out); break;
     case action::simulate: detail::run_simulate(tools, asked); break;
     case action::inspect: detail::run_inspect(tools, asked, out); break;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <npuc/cli/command_files.hpp>
-#include <npuc/cli/report.hpp>
+#include <npuc/cli/report_json.hpp>
 #include <npuc/cli/system_flags.hpp>
 
 #include <ostream>
@@ -34,7 +34,7 @@ inline void run_inspect(toolkit const& tools, request asked, std::ostream& out) 
   memory_system const system = value_or_refuse(found);
   report const summary{npu, system, measure(compiled.model, npu, system), compiled.data.size()};
   std::map<std::string, int> const& on_cpu = summary.figures.cpu_operators;
-  out << (asked.json ? json_text(summary)
+  out << (asked.json ? file_facts(summary).document()
                      : summary_text(summary) + row("On the CPU", on_cpu.empty() ? "nothing" : counts_text(on_cpu)));
 }
 

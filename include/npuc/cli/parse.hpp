@@ -2,7 +2,9 @@
 #pragma once
 
 #include <npuc/base/result.hpp>
+#include <npuc/base/suggest.hpp>
 #include <npuc/cli/request.hpp>
+#include <npuc/cli/vela_flags.hpp>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -11,6 +13,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <filesystem>
 #include <limits>
 
 namespace npuc::cli {
@@ -24,6 +27,11 @@ inline CLI::Option* add_text(CLI::App& app, char const* flag, char const* kind, 
 inline CLI::Option* add_list(CLI::App& app, char const* flag, char const* kind, std::vector<std::string>& into,
                              char const* help) {
   return app.add_option(flag, into, help)->type_name(kind);
+}
+
+inline void add_names(CLI::App& app, char const* flag, char const* kind, std::vector<std::string>& into,
+                      char const* help) {
+  add_list(app, flag, kind, into, help)->allow_extra_args(false)->delimiter(',');
 }
 
 /// CLI11's own conversion would read 0400 as octal.
@@ -48,8 +56,51 @@ inline void add_system_flags(CLI::App& app, request& into) {
   add_text(app, "--memory-mode", "NAME", into.memory_mode, "A Memory_Mode section: what lies in which memory");
 }
 
+inline void add_debugging_flags(CLI::App& app, request& into) {
+  app.option_defaults()->group("For debugging a pass");
+  app.add_flag("--verify-passes", into.verify_passes, "Check the IR after each pass");
+  add_names(app, "--dump-ir", "PASS[,PASS...]", into.dump_ir, "Print the IR after these passes, or after all");
+  add_names(app, "--graphviz", "PASS[,PASS...]", into.graphviz, "Write it as NAME_after_PASS.dot");
+  app.add_flag("--timing", into.timing, "Print the time that each pass takes");
+}
+
+inline void add_vela_flags(CLI::App& app, request& into) {
+  app.option_defaults()->group("As in Vela, whose other flags are accepted with a note");
+  add_number(app, "--cpu-tensor-alignment", into.cpu_tensor_alignment, 16,
+             "Of the tensors that the CPU sees (default: 16)");
+  app.add_flag("--force-symmetric-int-weights", into.force_symmetric_weights, "Set signed weights' zero points to 0");
+  app.add_flag("--verbose-config", into.lists_system, "Print the system's settings");
+  app.add_flag("--verbose-performance,--verbose-cycle-estimate", into.lists_layers,
+               "Print each layer's cycles, and write NAME_per-layer.csv");
+  app.add_flag("--verbose-schedule,--verbose-allocation", into.lists_plan, "Print the buffers and the tasks");
+  app.add_flag("--verbose-register-command-stream", into.lists_commands, "Print the commands");
+  auto const list_all = [&into] {
+    into.lists_system = into.lists_layers = into.lists_plan = into.lists_commands = true;
+  };
+  app.add_flag_callback("--verbose-all", list_all, "Print all of those");
+  app.add_flag("--show-subgraph-io-summary", into.lists_interface, "Print the inputs and outputs");
+  app.add_flag("--supported-ops-report", into.supported_ops_report, "Only write SUPPORTED_OPS.md, in this folder");
+  add_text(app, "--list-configs", "FILE", into.list_configs, "Only print the sections of this .ini file");
+  auto const reply = [](char const* text) { return [text] { throw CLI::CallForVersion(text, 0); }; };
+  app.add_flag_callback("--list-config-files", reply("Available config files:\nArm/vela.ini"),
+                        "Only print the built-in ones");
+
+  app.option_defaults()->group("");  // hidden
+  app.add_flag_callback("--api-version", reply("npuc has a C++ API in place of Vela's, with the version of --version"));
+  for (std::string_view const flag : idle_flags)
+    app.add_flag_callback(std::string(flag), [&into, flag] { into.idle_flags.emplace_back(flag); });
+  for (std::string_view const flag : idle_flags_with_values) {
+    auto const note = [&into, flag](CLI::results_t const& /*values*/) {
+      into.idle_flags.emplace_back(flag);
+      return true;
+    };
+    app.add_option(std::string(flag), CLI::callback_t(note))->take_last();
+  }
+  app.option_defaults()->group("Options");
+}
+
 inline void add_compile_flags(CLI::App& app, request& into) {
-  add_text(app, "MODEL", "", into.original, "A quantised .tflite file")->required();
+  add_text(app, "MODEL", "", into.original, "A quantised .tflite file");
   add_text(app, "--accelerator-config", "NPU", into.accelerator,
            fmt::format("The NPU (default: {})", into.default_accelerator).c_str());
   add_system_flags(app, into);
@@ -60,9 +111,7 @@ inline void add_compile_flags(CLI::App& app, request& into) {
   add_text(app, "--cop-format", "FORMAT", into.cop_format, "Of the driver's payload: COP1 (the default) or COP2");
   app.add_flag("--separate-io-regions", into.separate_io_regions,
                "In raw output, put the inputs in region 3 and the outputs in region 4. Implies COP2");
-  add_list(app, "--ignore-ops", "OP[,OP...]", into.ignored_operators, "Leave these kinds of operator on the CPU")
-      ->allow_extra_args(false)
-      ->delimiter(',');
+  add_names(app, "--ignore-ops", "OP[,OP...]", into.ignored_operators, "Leave these kinds of operator on the CPU");
   add_number(app, "--tolerance", into.tolerance, 0, "Let an operator on the NPU be wrong by N steps (default: 0)");
   app.add_flag("--show-cpu-operations", into.show_cpu_operations, "List CPU operators and inexact ones, however many");
   app.add_flag("--verify", into.verify, "Simulate the result, and write it only if it agrees with the original");
@@ -72,8 +121,10 @@ inline void add_compile_flags(CLI::App& app, request& into) {
       ->needs(emit_c);
   add_text(app, "--c-section", "NAME", into.c_section, "The model's linker section (default: .rodata.NAME_model)")
       ->needs(emit_c);
-  app.add_flag("--verify-passes", into.verify_passes, "Check the IR after each pass");
-  add_text(app, "--dump-ir", "PASS", into.dump_ir, "Print the IR after this pass");
+  add_text(app, "--report", "FILE", into.report, "Also write an HTML page of where the cycles and the bytes go");
+  app.add_flag("--json", into.json, "Print the report's facts as JSON, in place of the summary");
+  add_debugging_flags(app, into);
+  add_vela_flags(app, into);
   app.set_version_flag("--version", fmt::format("npuc {}", version), "Print the version");
 }
 
@@ -127,6 +178,33 @@ inline std::string list_of_commands() {
   return text;
 }
 
+/// As in Vela, a flag may be cut short where only one begins so. Refuses one that is unknown.
+inline void spell_out_flags(std::vector<std::string>& arguments, CLI::App const& app) {
+  std::vector<std::string> known;
+  for (CLI::Option const* const each : app.get_options())
+    for (std::string const& name : each->get_lnames()) known.push_back("--" + name);
+  for (std::string& argument : arguments) {
+    if (argument == "--") return;
+    std::string const typed = argument.substr(0, argument.find('='));
+    if (!typed.starts_with("--") || std::ranges::count(known, typed) != 0) continue;
+    std::vector<std::string> longer = known;
+    std::erase_if(longer, [&](std::string const& name) { return !name.starts_with(typed); });
+    if (longer.size() > 1) refuse("{} is ambiguous; choose one of {}", typed, fmt::join(longer, ", "));
+    if (longer.empty())
+      refuse("there is no flag {}; {}", typed, suggestion(typed, known, fmt::format("see {} --help", app.get_name())));
+    argument.replace(0, typed.size(), longer.front());
+  }
+}
+
+/// A first word that names no file may be a slip for a command.
+inline void refuse_mistyped_command(std::string const& word) {
+  std::vector<std::string> names;
+  for (command const& each : std::span(commands).subspan(1)) names.emplace_back(each.name);
+  std::error_code ignored;
+  if (auto const meant = nearest_name(word, names); meant && !std::filesystem::exists(word, ignored))
+    refuse("there is no command or file '{}'; did you mean npuc {}?", word, *meant);
+}
+
 }  // namespace detail
 
 template <class Unused> request parse(std::span<char const* const> arguments, std::string_view default_accelerator) {
@@ -139,8 +217,11 @@ template <class Unused> request parse(std::span<char const* const> arguments, st
   CLI::App app(std::string(chosen->purpose), is_named ? fmt::format("npuc {}", chosen->name) : "npuc");
   chosen->add_flags(app, made);
   if (!is_named) app.footer(detail::list_of_commands());
+  std::vector<std::string> words(arguments.begin() + (is_named ? 1 : 0), arguments.end());
+  if (!is_named && !words.empty() && !words.front().starts_with('-')) detail::refuse_mistyped_command(words.front());
+  detail::spell_out_flags(words, app);
   try {
-    app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend() - (is_named ? 1 : 0)));
+    app.parse(std::vector<std::string>(words.rbegin(), words.rend()));
   } catch (CLI::CallForHelp const&) {
     return {action::reply, app.help()};
   } catch (CLI::CallForVersion const& call) {
@@ -148,6 +229,8 @@ template <class Unused> request parse(std::span<char const* const> arguments, st
   } catch (CLI::ParseError const& mistake) {
     refuse("{}; see {} --help", mistake.what(), app.get_name());
   }
+  if (!is_named && made.original.empty() && made.list_configs.empty() && !made.supported_ops_report)
+    refuse("MODEL is required; see npuc --help");
   return made;
 }
 

@@ -99,41 +99,4 @@ inline std::string notes_text(std::span<std::string const> notes, std::size_t mo
          rest_text(notes.size() - listed.size());
 }
 
-/// Names from a file need not be UTF-8, so each byte outside ASCII is escaped by itself.
-inline std::string json_string(std::string_view text) {
-  std::string quoted = "\"";
-  for (unsigned char const c : text)
-    quoted += c < ' ' || c > '~' || c == '"' || c == '\\' ? fmt::format("\\u{:04x}", c) : std::string(1, c);
-  return quoted + '"';
-}
-
-inline std::string json_text(report const& of) {
-  measurement const& figures = of.figures;
-  stream_figures const streams = figures.streams.value_or(stream_figures{});
-  auto const if_known = [&](std::int64_t count) { return figures.streams ? fmt::to_string(count) : "null"; };
-  std::vector<std::string> operators, members;
-  operators.reserve(figures.cpu_operators.size());
-  for (auto const& [name, count] : figures.cpu_operators)
-    operators.push_back(fmt::format("{}: {}", json_string(name), count));
-  auto const add = [&](std::string_view key, auto const& value) {
-    members.push_back(fmt::format("  \"{}\": {}", key, value));
-  };
-  add("accelerator", json_string(of.npu.target.name));
-  add("system_config", json_string(of.system.system_name));
-  add("memory_mode", json_string(of.system.mode_name));
-  add("cycles", if_known(std::llround(streams.cycles)));
-  add("sram_bytes", figures.sram_bytes);
-  add("arena_bytes", figures.arena_bytes);
-  add("cache_bytes", figures.cache_bytes);
-  add("constant_bytes", figures.constant_bytes);
-  add("stream_bytes", figures.stream_bytes);
-  add("file_bytes", of.file_bytes);
-  add("external_read_bytes", if_known(streams.external_read_bytes));
-  add("kernel_operations", if_known(streams.kernel_operations));
-  add("dmas", if_known(streams.dmas));
-  add("npu_islands", figures.npu_islands);
-  add("cpu_operators", fmt::format("{{{}}}", fmt::join(operators, ", ")));
-  return fmt::format("{{\n{}\n}}\n", fmt::join(members, ",\n"));
-}
-
 }  // namespace npuc::cli

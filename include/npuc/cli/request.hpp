@@ -33,7 +33,16 @@ struct request {
   int tolerance = 0;
   bool emit_c = false;
   std::string c_name, c_section;
-  std::string dump_ir;
+  std::string report;
+  std::vector<std::string> dump_ir, graphviz;  // passes
+  bool timing = false;
+  int cpu_tensor_alignment = 16;
+  bool force_symmetric_weights = false;
+  bool lists_system = false, lists_interface = false, lists_layers = false, lists_plan = false, lists_commands = false;
+  std::vector<std::string> idle_flags;  // of Vela's, that were given
+  // These take the place of a model.
+  std::string list_configs;
+  bool supported_ops_report = false;
   bool verify = false, verify_passes = false, tradeoff = false, show_cpu_operations = false;
 
   std::vector<std::string> inputs, outputs;

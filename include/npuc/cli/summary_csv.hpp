@@ -34,9 +34,8 @@ public:
     for (std::size_t kind = 0; kind < values.size(); ++kind)
       number(fmt::format("{}{}{}", prefix, memory_columns[kind], suffix), values[kind]);
   }
-  [[nodiscard]] std::string str() const {
-    return fmt::format("{}\r\n{}\r\n", fmt::join(columns_, ","), fmt::join(cells_, ","));
-  }
+  [[nodiscard]] std::string header() const { return fmt::format("{}\r\n", fmt::join(columns_, ",")); }
+  [[nodiscard]] std::string row() const { return fmt::format("{}\r\n", fmt::join(cells_, ",")); }
 
 private:
   std::vector<std::string> columns_, cells_;
@@ -119,7 +118,7 @@ inline std::string summary_csv(report const& of, std::string const& network, tfl
   record.number("cycles_npu", std::round(streams.kernel_cycles));
   record.by_memory("cycles_", "_access", busy);
   record.number("cycles_total", std::round(streams.cycles));
-  return record.str();
+  return record.header() + record.row();
 }
 
 }  // namespace npuc::cli

@@ -8,8 +8,13 @@
 
 namespace npuc::cli::detail {
 
-inline memory_system system_for(request const& asked, accelerator const& npu) {
+/// `notes` receives any doubts about the .ini files.
+inline memory_system system_for(request const& asked, accelerator const& npu,
+                                std::vector<std::string>* notes = nullptr) {
   ethosu::system_request wanted{{}, asked.system_config, asked.memory_mode, asked.arena_cache_size};
+  wanted.on_doubt = [notes](std::string doubt) {
+    if (notes != nullptr) notes->push_back(doubt += " It is ignored");
+  };
   for (std::string const& path : asked.configs)
     std::ranges::move(value_or_refuse(read_config(path)), std::back_inserter(wanted.sections));
   // The default system is the one that every target has, whether or not Vela's files can describe it.

@@ -1,15 +1,18 @@
-// Reads the .ini files that Vela's --config takes.
+// Reads the .ini files that Vela's --config takes. They are in the dialect of Python's configparser, of which Boost's
+// reader knows too little: it has no `:`, no values of several lines, no %(key)s and no empty sections.
+// A byte-order mark, a comment after a value and uneven indentation are accepted too.
 #pragma once
 
 #include <npuc/base/result.hpp>
+#include <npuc/base/suggest.hpp>
 #include <npuc/cli/files.hpp>
 #include <npuc/targets/ethosu/stock_systems.hpp>
 
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/trim.hpp>
-#include <boost/property_tree/ini_parser.hpp>
 
 #include <filesystem>
+#include <set>
 #include <sstream>
 #include <string>
 #include <string_view>
@@ -19,59 +22,115 @@
 namespace npuc::cli {
 namespace detail {
 
-/// Vela's files are in Python's dialect. This gives the one that Boost reads, with the same line numbers: no
-/// byte-order mark, no comment after a value, `=` for `:`, and each value on the line of its key.
-inline std::string in_boost_dialect(std::string_view text) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
-  std::istringstream lines(
-      boost::replace_all_copy(boost::replace_all_copy(std::string(text), "\r\n", "\n"), "\r", "\n"));
-  std::string plain;
-  std::size_t awaited_value = std::string::npos;  // where it belongs in `plain`
-  for (std::string line; std::getline(lines, line); plain += '\n') {
-    line = boost::trim_copy(line.substr(0, line.find_first_of(";#")));
-    if (line.empty()) continue;
-    std::size_t const separator = line.find_first_of("=:[");
-    if (separator != std::string::npos && line[separator] == ':') line[separator] = '=';
-    bool const is_awaited = separator == std::string::npos && awaited_value != std::string::npos;
-    plain.insert(is_awaited ? awaited_value : plain.size(), line);
-    awaited_value = line.ends_with('=') ? plain.size() : std::string::npos;
+class ini_reader {
+public:
+  explicit ini_reader(std::string_view source) : source_(source) {}
+
+  void add_line(std::string const& whole) {
+    ++line_number_;
+    std::size_t const indent = whole.find_first_not_of(" \t");
+    std::string const line = boost::trim_copy(whole.substr(0, whole.find_first_of(";#")));
+    if (line.empty()) return;
+    std::size_t const separator = line.find_first_of("=:");
+    bool const is_plain = separator == std::string::npos && !line.starts_with('[');
+    if (value_ != nullptr && (indent > key_indent_ ? is_plain || is_for_another_tool() : is_plain && value_->empty()))
+      *value_ += value_->empty() ? line : ' ' + line;
+    else if (line.starts_with('['))
+      begin_section(whole.substr(indent + 1));
+    else
+      add_key(line, separator, indent);
   }
-  return plain;
-}
+
+  std::vector<ethosu::config_section> finish() && {
+    // [DEFAULT] supplies every section.
+    auto const defaults = std::ranges::find(sections_, "DEFAULT", &ethosu::config_section::name);
+    constexpr std::size_t most_settings = 100'000;
+    if (defaults != sections_.end() && defaults->settings.size() * sections_.size() > most_settings)
+      refuse("{}: with [DEFAULT] it has over {} settings; remove the sections that are not needed", source_,
+             most_settings);
+    for (ethosu::config_section& section : sections_) {
+      if (defaults != sections_.end() && &section != &*defaults)
+        section.settings.insert(defaults->settings.begin(), defaults->settings.end());
+    }
+    for (ethosu::config_section& section : sections_)
+      for (auto& [key, value] : section.settings) interpolate(value, section);
+    return std::move(sections_);
+  }
+
+private:
+  [[noreturn]] void fail(std::string_view mistake) const {
+    refuse("{}, line {}: {}; expected [SECTION] or KEY=VALUE, each once", source_, line_number_, mistake);
+  }
+
+  [[nodiscard]] bool is_for_another_tool() const {
+    std::string const& name = sections_.back().name;
+    return !name.starts_with(ethosu::system_prefix) && !name.starts_with(ethosu::mode_prefix) && name != "DEFAULT";
+  }
+
+  void begin_section(std::string const& rest) {
+    if (rest.find(']') == std::string::npos) fail("there is no ']'");
+    sections_.push_back({boost::trim_copy(rest.substr(0, rest.find(']')))});
+    if (!names_.insert(sections_.back().name).second) fail("duplicate section");
+    value_ = nullptr;
+  }
+
+  void add_key(std::string const& line, std::size_t separator, std::size_t indent) {
+    if (separator == std::string::npos || separator == 0) fail("there is no key with a value");
+    std::string const key = lower_case(boost::trim_copy(line.substr(0, separator)));
+    if (sections_.empty())
+      refuse("{}: the key '{}' comes before any section; put it under [System_Config.NAME] or [Memory_Mode.NAME]",
+             source_, key);
+    auto const [entry, is_new] =
+        sections_.back().settings.try_emplace(key, boost::trim_copy(line.substr(separator + 1)));
+    if (!is_new) fail("duplicate key");
+    value_ = &entry->second;
+    key_indent_ = indent;
+  }
+
+  /// %(key)s stands for that key's value. One that cannot be replaced stays, and is refused if the value is needed.
+  static void interpolate(std::string& value, ethosu::config_section const& in) {
+    constexpr int most_replacements = 10;
+    constexpr std::size_t longest_value = 256;
+    for (int count = 0; count < most_replacements; ++count) {
+      std::size_t const open = value.find("%("), close = value.find(")s", open);
+      if (close == std::string::npos) return;
+      auto const named = in.settings.find(lower_case(value.substr(open + 2, close - open - 2)));
+      if (named == in.settings.end() || named->second.size() > longest_value) return;
+      value.replace(open, close + 2 - open, named->second);
+    }
+  }
+
+  std::string_view source_;
+  int line_number_ = 0;
+  std::vector<ethosu::config_section> sections_;
+  std::set<std::string> names_;
+  std::string* value_ = nullptr;  // the last one, which a line may continue
+  std::size_t key_indent_ = 0;
+};
 
 }  // namespace detail
 
-/// `source` names the text in messages.
+/// `source` names the text in messages. Keys come out in lower case.
 inline result<std::vector<ethosu::config_section>> parse_config(std::string_view text, std::string_view source) {
   return attempt([&] {
+    constexpr std::size_t most_bytes = 1 << 20;
+    if (text.size() > most_bytes) refuse("{} is larger than the limit of 1 MiB; give an .ini file", source);
     if (text.find('\0') != std::string_view::npos) refuse("{} is not UTF-8 text; save the .ini file as UTF-8", source);
-    boost::property_tree::ptree tree;
-    try {
-      std::istringstream stream(detail::in_boost_dialect(text));
-      read_ini(stream, tree);
-    } catch (boost::property_tree::ini_parser_error const& mistake) {
-      refuse("{}, line {}: {}; expected [SECTION] or KEY=VALUE, each once", source, mistake.line(), mistake.message());
-    }
-    std::vector<ethosu::config_section> sections;
-    for (auto const& [name, keys] : tree) {
-      if (keys.empty())
-        refuse("{}: the key '{}' comes before any section; put it under [System_Config.NAME] or [Memory_Mode.NAME]",
-               source, name);
-      sections.push_back({name});
-      for (auto const& [key, value] : keys) sections.back().settings[key] = value.data();
-    }
-    // As in Python, [DEFAULT] supplies every section.
-    if (auto const defaults = tree.get_child_optional("DEFAULT"))
-      for (auto const& [key, value] : *defaults)
-        for (ethosu::config_section& section : sections) section.settings.emplace(key, value.data());
-    return sections;
+    constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+    if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+    std::istringstream lines(
+        boost::replace_all_copy(boost::replace_all_copy(std::string(text), "\r\n", "\n"), "\r", "\n"));
+    detail::ini_reader reader(source);
+    for (std::string line; std::getline(lines, line);) reader.add_line(line);
+    return std::move(reader).finish();
   });
 }
 
+inline constexpr std::string_view stock_config = "Arm/vela.ini";
+
 /// Arm/vela.ini, unless there is such a file, gives the built-in stock sections.
 inline result<std::vector<ethosu::config_section>> read_config(std::filesystem::path const& path) {
-  if (std::error_code ignored; path.lexically_normal() == "Arm/vela.ini" && !exists(path, ignored))
+  if (std::error_code ignored; path.lexically_normal() == stock_config && !exists(path, ignored))
     return ethosu::stock_sections();
   result<bytes> const data = read_bytes(path);
   if (!data) return data.error();

@@ -122,18 +122,18 @@ template <class Task, class F> void for_each_access(Task& of, F&& f) {
       if (place) f(place);
 }
 
-inline std::string to_text(plan const& planned) {
+inline std::string to_text(buffer const& b) {
   constexpr std::array roles{"internal", "boundary", "variable", "constant"};
   constexpr std::array areas{"constants", "arena", "cache", "inputs", "outputs"};
+  return fmt::format("{} {}[{}]{}{}{}", roles[index_of(b.role)], name_of(b.type.element), fmt::join(b.type.shape, ", "),
+                     b.brick != 0 ? " in bricks" : "", b.ring_rows != 0 ? fmt::format(", {} rows", b.ring_rows) : "",
+                     b.offset < 0 ? "" : fmt::format(" at {}+{}", areas[index_of(b.area)], b.offset));
+}
+
+inline std::string to_text(plan const& planned) {
   std::string out;
-  for (int id = 0; buffer const& b : planned.buffers) {
-    if (int const number = id++; b.size_bytes > 0)
-      out += fmt::format("${} = {} {}[{}]{}{}\n", number, roles[index_of(b.role)], name_of(b.type.element),
-                         fmt::join(b.type.shape, ", "),
-                         std::string(b.brick != 0 ? " in bricks" : "") +
-                             (b.ring_rows != 0 ? fmt::format(", {} rows", b.ring_rows) : ""),
-                         b.offset < 0 ? "" : fmt::format(" at {}+{}", areas[index_of(b.area)], b.offset));
-  }
+  for (int id = 0; buffer const& b : planned.buffers)
+    if (int const number = id++; b.size_bytes > 0) out += fmt::format("${} = {}\n", number, to_text(b));
   auto next_loop = planned.loops.begin();
   for (int at = 0; task const& t : planned.tasks) {
     bool const in_loop = next_loop != planned.loops.end() && next_loop->tasks.first <= at;
