@@ -54,7 +54,8 @@ struct npy_storage {
 };
 
 inline npy_storage npy_storage_of(std::string_view value) {
-  std::string_view const type = value.substr(0, value.find_first_of("'\"\n"));
+  auto const is_past_type = [](char c) { return c <= '\'' || c > '~'; };  // a quotation mark, or nothing printable
+  std::string_view const type(value.begin(), std::ranges::find_if(value, is_past_type));
   std::string_view const code = without_leading(type, "<>|=");
   bool const is_big_endian = type.starts_with('>');
   if (code == "f2" || code == "f8") return {element_type::f32, code[1] - '0', is_big_endian};

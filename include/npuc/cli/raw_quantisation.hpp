@@ -91,7 +91,8 @@ inline void read_quantisation(byte_view npy, std::span<raw_tensor> tensors) {
     auto at = strings.begin();
     for (raw_tensor& tensor : tensors) {
       at = std::find(at, strings.end(), key);
-      if (at == strings.end() || (at = std::find_if(at + 1, strings.end(), is_data)) == strings.end()) return;
+      if (at != strings.end()) at = std::find_if(at + 1, strings.end(), is_data);
+      if (at == strings.end()) return;
       (tensor.*member).resize(at->size() / 4);
       std::ranges::copy(*at, reinterpret_cast<char*>((tensor.*member).data()));
     }
