@@ -1,4 +1,5 @@
 // The integer functions, against values worked out from their definitions and against the real functions.
+#include <npuc/base/half.hpp>
 #include <npuc/ops/math/fixed_point.hpp>
 #include <npuc/ops/math/interpolation.hpp>
 #include <npuc/ops/math/multiplier.hpp>
@@ -99,6 +100,23 @@ TEST_CASE("interpolation draws straight lines between points") {
   CHECK(distance(
             -32768, 32767, 1, [&](std::int64_t x) { return interpolate(parabola, x); },
             [](double x) { return x * x / 65536; }) < 1.5);
+}
+
+TEST_CASE("half floats round to nearest, with ties to even") {
+  CHECK(round_to_half(1) == 0x3C00);
+  CHECK(round_to_half(-2) == 0xC000);
+  CHECK(round_to_half(0.1F) == 0x2E66);
+  CHECK(round_to_half(2049) == 0x6800);
+  CHECK(round_to_half(2051) == 0x6802);
+  CHECK(round_to_half(65504) == 0x7BFF);
+  CHECK(round_to_half(65520) == 0x7C00);
+  CHECK(round_to_half(0x1p-24F) == 1);
+  CHECK(round_to_half(0x1p-25F) == 0);
+  CHECK(round_to_half(0x3p-25F) == 2);
+  int survivors = 0;
+  for (int bits = 0; bits < 1 << 16; ++bits)
+    if ((bits & 0x7FFF) > 0x7C00 ? std::isnan(widen_half(bits)) : round_to_half(widen_half(bits)) == bits) ++survivors;
+  CHECK(survivors == 1 << 16);
 }
 
 }  // namespace

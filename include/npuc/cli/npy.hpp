@@ -5,14 +5,13 @@
 #include <npuc/base/arithmetic.hpp>
 #include <npuc/base/bytes.hpp>
 #include <npuc/base/element_type.hpp>
+#include <npuc/base/half.hpp>
 #include <npuc/base/result.hpp>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <cmath>
 #include <cstdint>
-#include <limits>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -107,20 +106,13 @@ inline bytes in_c_order(byte_view data, std::vector<std::int64_t> shape, std::in
   return ordered;
 }
 
-inline float float_of_half(std::uint16_t bits) {
-  int const exponent = (bits >> 10) & 31, fraction = bits & 1023;
-  float size = std::ldexp(static_cast<float>(exponent == 0 ? 2 * fraction : 1024 + fraction), exponent - 25);
-  if (exponent == 31) size = fraction == 0 ? std::numeric_limits<float>::infinity() : std::nanf("");
-  return (bits >> 15) != 0 ? -size : size;
-}
-
 /// From float16 or float64.
 inline bytes as_float32(byte_view data, std::int64_t element_bytes) {
   bytes floats(data.size() / element_bytes * sizeof(float));
   for (std::size_t index = 0; index * sizeof(float) < floats.size(); ++index) {
     std::uint8_t const* const from = &data[index * element_bytes];
     store(&floats[index * sizeof(float)],
-          element_bytes == 2 ? float_of_half(load<std::uint16_t>(from)) : static_cast<float>(load<double>(from)));
+          element_bytes == 2 ? widen_half(load<std::uint16_t>(from)) : static_cast<float>(load<double>(from)));
   }
   return floats;
 }
