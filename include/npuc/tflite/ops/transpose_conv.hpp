@@ -46,25 +46,27 @@ struct transpose_conv : transpose_conv_ports {
 
   static value legalize(op_ref<transpose_conv> const& op, builder& b) {
     product const of = product_of<transpose_conv_ports>(op, op->fused, op->narrow_bias);
-    shape const to = of.result.shape;
     auto const add = [&](nn::conv const& core, value image, value kernel, std::span<int const> channels,
                          shape const& result) {
       return add_channels(op, b, core, of, image, kernel, channels, result);
     };
-    return nn::transposed_conv{of.input,
-                               of.input_type.zero_point(),
-                               weights_of(op, of.weights),
-                               scatter(op->window.valid, to[1], of.weight_shape[1], op->window.stride_y),
-                               scatter(op->window.valid, to[2], of.weight_shape[2], op->window.stride_x),
-                               add}
+    return nn::transposed_conv{
+        of.input, of.input_type.zero_point(), weights_of(op, of.weights), scatter_along(op, 1), scatter_along(op, 2),
+        add}
         .build(b);
   }
 
-private:
   /// The padding is that of the convolution which takes the result back to the input.
-  static nn::scatter_axis scatter(bool valid, int size, int taps, int stride) {
-    std::int64_t const inputs = (std::int64_t{size} + stride - (valid ? taps : 1)) / stride;
-    return {size, taps, stride, static_cast<int>(std::max<std::int64_t>(0, (inputs - 1) * stride + taps - size) / 2)};
+  static nn::scatter_axis scatter_along(op_ref<transpose_conv> const& op, int axis) {
+    sliding const& by = op->window;
+    auto const [stride, before, after] =
+        axis == 1 ? std::array{by.stride_y, by.top, by.bottom} : std::array{by.stride_x, by.left, by.right};
+    int const size = op.result_type().shape[axis];
+    int const taps = op.type(weights).shape[axis];
+    std::int64_t const whole = std::int64_t{before} + size + after;
+    std::int64_t const inputs = (whole + stride - (by.valid ? taps : 1)) / stride;
+    return {size, taps, stride,
+            before + static_cast<int>(std::max<std::int64_t>(0, (inputs - 1) * stride + taps - whole) / 2)};
   }
 };
 
