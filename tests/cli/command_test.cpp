@@ -296,6 +296,8 @@ TEST_CASE_FIXTURE(workplace, "Vela's flags are honoured, or named in one note") 
 
   std::string const slip = put("slip.ini", bytes_of(std::string_view("[Memory_Mode.M]\narena_cache_sise=16")));
   check_has(compile(name, {"--config", slip, "--memory-mode", "M"}), "did you mean arena_cache_size? It is ignored");
+  check_has(compile(name, {"--config", slip}), "[Memory_Mode.M] needs --memory-mode M. It is ignored");
+  CHECK(compile(name, {"--config", "Arm/vela.ini"}).find("Note") == std::string::npos);
 }
 
 TEST_CASE_FIXTURE(workplace, "--cpu-tensor-alignment aligns every planned tensor") {
@@ -370,6 +372,16 @@ TEST_CASE_FIXTURE(workplace, "an output never replaces an input, and all are wri
   fs::create_directory(output("m"));
   check_refused(compiling(model), "it is a folder");
   CHECK(std::distance(fs::directory_iterator(path / "out"), {}) == 1);
+
+  fs::remove(output("m"));
+  succeed(compiling(model));
+  fs::path const csv = path / "out/m_summary_Ethos_U55_High_End_Embedded.csv";
+  std::pair const earlier(test::read(output("m")), test::read(csv));
+  check_refused(compiling(model, {"--accelerator-config=ethos-u55-32", "--report", "/dev/full"}), "No space left");
+  check_refused(compiling(model, {"--report", output("m")}), "two outputs");
+  check_refused(compiling(model, {"--report", path / "new/../m.tflite"}), "would overwrite the input");
+  CHECK(std::pair(test::read(output("m")), test::read(csv)) == earlier);
+  CHECK(test::read(model) == data);
 }
 
 TEST_CASE("there is help, and a version") {

@@ -8,8 +8,13 @@
 #include <boost/algorithm/hex.hpp>
 #include <doctest/doctest.h>
 
+#include <linux/capability.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 
+#include <csignal>
 #include <future>
 #include <numeric>
 
@@ -57,6 +62,103 @@ TEST_CASE_FIXTURE(scratch_folder, "a path that cannot be used is named, with the
   CHECK(std::distance(fs::directory_iterator(path), {}) == 1);
   resize_file(path / "file", max_input_bytes + 1);
   check_refused(read_bytes(path / "file"), "2 GiB");
+}
+
+/// A folder with the two outputs of an earlier run.
+struct second_run : scratch_folder {
+  std::array<output, 2> outputs{{{path / "small", bytes(10, 2)}, {path / "large", bytes(100'000, 2)}}};
+
+  second_run() {
+    for (output const& each : outputs) value_or_refuse(write_bytes(each.path, bytes{1}));
+  }
+
+  /// Writes in a process of its own, after `hinder`. Returns its status, which is 0 if it was refused with `words`.
+  int write_after(void (*hinder)(), std::string_view words) const {
+    pid_t const child = ::fork();
+    if (child == 0) {
+      hinder();
+      result<void> const written = write_files(outputs);
+      ::_exit(!written && written.error().message.find(words) != std::string::npos ? 0 : 1);
+    }
+    int status = -1;
+    ::waitpid(child, &status, 0);
+    return status;
+  }
+
+  void check_unharmed() const {
+    for (output const& each : outputs) CHECK(value_or_refuse(read_bytes(each.path)) == bytes{1});
+  }
+  [[nodiscard]] std::ptrdiff_t file_count() const { return std::distance(fs::directory_iterator(path), {}); }
+};
+
+void set_limit(int resource, rlim_t most) {
+  rlimit const limit{most, most};
+  ::setrlimit(resource, &limit);
+}
+
+TEST_CASE_FIXTURE(second_run, "a disk that fills up harms no earlier output, and keeps no part of a new one") {
+  auto const fill_up = [] {
+    static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
+    set_limit(RLIMIT_FSIZE, 5000);
+  };
+  CHECK(write_after(fill_up, "large': File too large") == 0);
+  check_refused(write_files(std::array{outputs[0], output{"/dev/full", {1}}}), "No space left");
+  check_unharmed();
+  CHECK(file_count() == 2);
+}
+
+TEST_CASE_FIXTURE(second_run, "nor does a read-only folder") {
+  auto const give_up_privileges = [] {
+    __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+    std::array<__user_cap_data_struct, 2> none{};
+    ::syscall(SYS_capset, &header, none.data());
+  };
+  permissions(path, fs::perms::owner_write, fs::perm_options::remove);
+  CHECK(write_after(give_up_privileges, "small': Permission denied") == 0);
+  permissions(path, fs::perms::owner_all);
+  check_unharmed();
+  CHECK(file_count() == 2);
+}
+
+TEST_CASE_FIXTURE(second_run, "nor does a kill in the middle of a file") {
+  auto const kill_when_full = [] {
+    static_cast<void>(std::signal(SIGXFSZ, [](int) { static_cast<void>(std::raise(SIGKILL)); }));
+    set_limit(RLIMIT_FSIZE, 5000);
+  };
+  int const status = write_after(kill_when_full, "");
+  CHECK((WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL));
+  check_unharmed();
+  if (int const nameless = ::open(path.c_str(), O_TMPFILE | O_WRONLY, 0600); nameless >= 0) {
+    ::close(nameless);
+    CHECK(file_count() == 2);
+  }
+  REQUIRE(write_files(outputs).has_value());
+  CHECK(value_or_refuse(read_bytes(outputs[1].path)) == outputs[1].data);
+}
+
+TEST_CASE_FIXTURE(second_run, "no path leads an output over an input, or over another output") {
+  std::array const inputs{outputs[0].path.string()};
+  create_symlink(outputs[0].path, path / "soft");
+  create_hard_link(outputs[0].path, path / "hard");
+  for (char const* const name : {"small", "./small", "new/../small", "soft", "hard", "newer/../soft"})
+    check_refused(write_files(std::array{outputs[1], output{path / name, {2}}}, inputs), "would overwrite the input");
+  check_refused(write_files(std::array{outputs[1], output{path / "./large", {2}}}), "two outputs");
+  check_refused(write_files(std::array{outputs[1], output{path / "newest" / std::string(300, 'x'), {2}}}), "too long");
+  check_unharmed();
+}
+
+TEST_CASE_FIXTURE(scratch_folder, "there may be more outputs than open files") {
+  std::vector<output> outputs;
+  for (std::uint8_t number = 0; number < 100; ++number) outputs.push_back({path / std::to_string(number), {number}});
+  rlimit usual{};
+  ::getrlimit(RLIMIT_NOFILE, &usual);
+  rlimit const few{50, usual.rlim_max};
+  ::setrlimit(RLIMIT_NOFILE, &few);
+  result<void> const written = write_files(outputs);
+  ::setrlimit(RLIMIT_NOFILE, &usual);
+  CHECK(written.has_value());
+  for (output const& each : outputs) CHECK(value_or_refuse(read_bytes(each.path)) == each.data);
+  CHECK(std::distance(fs::directory_iterator(path), {}) == 100);
 }
 
 /// As NumPy lays a file out, with the data at byte 128.
@@ -172,11 +274,19 @@ TEST_CASE("a bad .ini file is refused with its line") {
   check_refused(parse_config("\xFF\xFE[\0S\0]\0"sv, "my.ini"), "UTF-8");
 }
 
+TEST_CASE_FIXTURE(scratch_folder, "several .ini files are read as one") {
+  REQUIRE(write_bytes(path / "a", bytes_of("[DEFAULT]\na=1\n[S]\nb=2\nc=2\n"sv)).has_value());
+  REQUIRE(write_bytes(path / "b", bytes_of("[DEFAULT]\nb=3\n[S]\nc=%(b)s0\n[T]"sv)).has_value());
+  auto const sections = value_or_refuse(read_configs({path / "a", path / "b"}));
+  CHECK(sections.at(1) == ethosu::config_section{"S", {{"a", "1"}, {"b", "2"}, {"c", "20"}}});
+  CHECK(sections.at(2) == ethosu::config_section{"T", {{"a", "1"}, {"b", "3"}}});
+}
+
 TEST_CASE_FIXTURE(scratch_folder, "Arm/vela.ini is built in, and other files are read") {
-  CHECK(value_or_refuse(read_config("Arm/vela.ini")).size() == 11 + 6);
-  check_refused(read_config(path / "Arm/vela.ini"), "No such file");
+  CHECK(value_or_refuse(read_configs({"Arm/vela.ini"})).size() == 11 + 6);
+  check_refused(read_configs({path / "Arm/vela.ini"}), "No such file");
   REQUIRE(write_bytes(path / "Arm/vela.ini", bytes_of("[S]\na=1"sv)).has_value());
-  CHECK(value_or_refuse(read_config(path / "Arm/vela.ini")).size() == 1);
+  CHECK(value_or_refuse(read_configs({path / "Arm/vela.ini"})).size() == 1);
 }
 
 }  // namespace

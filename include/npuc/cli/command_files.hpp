@@ -54,11 +54,6 @@ inline compiled_file read_compiled(std::string const& path, toolkit const& tools
   return about_file(path, [&] { return compiled_file(std::move(data), tools, original); });
 }
 
-struct output {
-  std::filesystem::path path;
-  bytes data;
-};
-
 inline output text_file(std::filesystem::path path, std::string_view text) {
   return {std::move(path), {text.begin(), text.end()}};
 }
@@ -66,18 +61,7 @@ inline output text_file(std::filesystem::path path, std::string_view text) {
 /// Writes all or none, and never over one of `sources`.
 inline void write_outputs(std::span<output const> outputs, std::vector<std::string> sources, std::string const& model) {
   sources.push_back(model);
-  std::error_code ignored;
-  for (output const& each : outputs)
-    for (std::string const& source : sources)
-      if (is_regular_file(each.path, ignored) && equivalent(each.path, source, ignored))
-        refuse("the output '{}' would overwrite the input '{}'; choose another place", each.path.string(), source);
-  for (std::size_t at = 0; at < outputs.size(); ++at) {
-    result<void> const written = write_bytes(outputs[at].path, outputs[at].data);
-    if (written) continue;
-    for (output const& earlier : outputs.first(at))
-      if (is_regular_file(symlink_status(earlier.path, ignored))) remove(earlier.path, ignored);
-    refuse("{}", written.error().message);
-  }
+  value_or_refuse(write_files(outputs, sources));
 }
 
 }  // namespace npuc::cli::detail

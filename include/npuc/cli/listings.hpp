@@ -13,7 +13,7 @@ namespace npuc::cli {
 /// --list-configs
 inline std::string sections_text(std::string const& path) {
   std::string text = fmt::format("Configurations defined in {}:\n", path);
-  for (ethosu::config_section const& each : value_or_refuse(read_config(path)))
+  for (ethosu::config_section const& each : value_or_refuse(read_configs({path})))
     if (each.name != "DEFAULT") text += fmt::format("   {}\n", each.name);
   return text;
 }

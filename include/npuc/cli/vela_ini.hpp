@@ -12,7 +12,9 @@
 #include <boost/algorithm/string/trim.hpp>
 
 #include <filesystem>
+#include <map>
 #include <set>
+#include <span>
 #include <sstream>
 #include <string>
 #include <string_view>
@@ -41,21 +43,7 @@ public:
       add_key(line, separator, indent);
   }
 
-  std::vector<ethosu::config_section> finish() && {
-    // [DEFAULT] supplies every section.
-    auto const defaults = std::ranges::find(sections_, "DEFAULT", &ethosu::config_section::name);
-    constexpr std::size_t most_settings = 100'000;
-    if (defaults != sections_.end() && defaults->settings.size() * sections_.size() > most_settings)
-      refuse("{}: with [DEFAULT] it has over {} settings; remove the sections that are not needed", source_,
-             most_settings);
-    for (ethosu::config_section& section : sections_) {
-      if (defaults != sections_.end() && &section != &*defaults)
-        section.settings.insert(defaults->settings.begin(), defaults->settings.end());
-    }
-    for (ethosu::config_section& section : sections_)
-      for (auto& [key, value] : section.settings) interpolate(value, section);
-    return std::move(sections_);
-  }
+  std::vector<ethosu::config_section> take() && { return std::move(sections_); }
 
 private:
   [[noreturn]] void fail(std::string_view mistake) const {
@@ -87,19 +75,6 @@ private:
     key_indent_ = indent;
   }
 
-  /// %(key)s stands for that key's value. One that cannot be replaced stays, and is refused if the value is needed.
-  static void interpolate(std::string& value, ethosu::config_section const& in) {
-    constexpr int most_replacements = 10;
-    constexpr std::size_t longest_value = 256;
-    for (int count = 0; count < most_replacements; ++count) {
-      std::size_t const open = value.find("%("), close = value.find(")s", open);
-      if (close == std::string::npos) return;
-      auto const named = in.settings.find(lower_case(value.substr(open + 2, close - open - 2)));
-      if (named == in.settings.end() || named->second.size() > longest_value) return;
-      value.replace(open, close + 2 - open, named->second);
-    }
-  }
-
   std::string_view source_;
   int line_number_ = 0;
   std::vector<ethosu::config_section> sections_;
@@ -108,33 +83,77 @@ private:
   std::size_t key_indent_ = 0;
 };
 
+/// The sections as they are written.
+inline std::vector<ethosu::config_section> sections_in(std::string_view text, std::string_view source) {
+  constexpr std::size_t most_bytes = 1 << 20;
+  if (text.size() > most_bytes) refuse("{} is larger than the limit of 1 MiB; give an .ini file", source);
+  if (text.find('\0') != std::string_view::npos) refuse("{} is not UTF-8 text; save the .ini file as UTF-8", source);
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  std::istringstream lines(
+      boost::replace_all_copy(boost::replace_all_copy(std::string(text), "\r\n", "\n"), "\r", "\n"));
+  ini_reader reader(source);
+  for (std::string line; std::getline(lines, line);) reader.add_line(line);
+  return std::move(reader).take();
+}
+
+/// %(key)s stands for that key's value. One that cannot be replaced stays, and is refused if the value is needed.
+inline void interpolate(std::string& value, ethosu::config_section const& in) {
+  constexpr int most_replacements = 10;
+  constexpr std::size_t longest_value = 256;
+  for (int count = 0; count < most_replacements; ++count) {
+    std::size_t const open = value.find("%("), close = value.find(")s", open);
+    if (close == std::string::npos) return;
+    auto const named = in.settings.find(lower_case(value.substr(open + 2, close - open - 2)));
+    if (named == in.settings.end() || named->second.size() > longest_value) return;
+    value.replace(open, close + 2 - open, named->second);
+  }
+}
+
+/// Sections of one name merge, and the later key wins. Only then does [DEFAULT] supply the others, in whichever file.
+inline std::vector<ethosu::config_section> combined(std::span<ethosu::config_section const> written) {
+  std::vector<ethosu::config_section> sections;
+  std::map<std::string, std::size_t> positions;
+  for (ethosu::config_section const& each : written) {
+    auto const [position, is_new] = positions.try_emplace(each.name, sections.size());
+    if (is_new) sections.push_back({each.name});
+    for (auto const& [key, value] : each.settings) sections[position->second].settings[lower_case(key)] = value;
+  }
+  if (auto const found = positions.find("DEFAULT"); found != positions.end()) {
+    std::map<std::string, std::string> const defaults = sections[found->second].settings;
+    constexpr std::size_t most_settings = 100'000;
+    if (defaults.size() * sections.size() > most_settings)
+      refuse("with [DEFAULT], the .ini files have over {} settings; remove the sections that are not needed",
+             most_settings);
+    for (ethosu::config_section& section : sections) section.settings.insert(defaults.begin(), defaults.end());
+  }
+  for (ethosu::config_section& section : sections)
+    for (auto& [key, value] : section.settings) interpolate(value, section);
+  return sections;
+}
+
 }  // namespace detail
 
 /// `source` names the text in messages. Keys come out in lower case.
 inline result<std::vector<ethosu::config_section>> parse_config(std::string_view text, std::string_view source) {
-  return attempt([&] {
-    constexpr std::size_t most_bytes = 1 << 20;
-    if (text.size() > most_bytes) refuse("{} is larger than the limit of 1 MiB; give an .ini file", source);
-    if (text.find('\0') != std::string_view::npos) refuse("{} is not UTF-8 text; save the .ini file as UTF-8", source);
-    constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-    if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
-    std::istringstream lines(
-        boost::replace_all_copy(boost::replace_all_copy(std::string(text), "\r\n", "\n"), "\r", "\n"));
-    detail::ini_reader reader(source);
-    for (std::string line; std::getline(lines, line);) reader.add_line(line);
-    return std::move(reader).finish();
-  });
+  return attempt([&] { return detail::combined(detail::sections_in(text, source)); });
 }
 
 inline constexpr std::string_view stock_config = "Arm/vela.ini";
 
-/// Arm/vela.ini, unless there is such a file, gives the built-in stock sections.
-inline result<std::vector<ethosu::config_section>> read_config(std::filesystem::path const& path) {
-  if (std::error_code ignored; path.lexically_normal() == stock_config && !exists(path, ignored))
-    return ethosu::stock_sections();
-  result<bytes> const data = read_bytes(path);
-  if (!data) return data.error();
-  return parse_config(std::string(data.value().begin(), data.value().end()), path.string());
+/// Reads the files as one. Arm/vela.ini, unless there is such a file, gives the built-in stock sections.
+inline result<std::vector<ethosu::config_section>> read_configs(std::vector<std::string> const& paths) {
+  auto const sections_of = [](std::filesystem::path const& path) {
+    if (std::error_code ignored; path.lexically_normal() == stock_config && !exists(path, ignored))
+      return ethosu::stock_sections();
+    bytes const data = value_or_refuse(read_bytes(path));
+    return detail::sections_in(std::string(data.begin(), data.end()), path.string());
+  };
+  return attempt([&] {
+    std::vector<ethosu::config_section> written;
+    for (std::string const& path : paths) std::ranges::move(sections_of(path), std::back_inserter(written));
+    return detail::combined(written);
+  });
 }
 
 }  // namespace npuc::cli
