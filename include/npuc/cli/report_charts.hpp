@@ -19,6 +19,20 @@ function penFor(canvas, height) {
     width, use,
     box(key, x, y, w, h) { use(key); pen.fillRect(x, y, w, h); },
     label(key, text, x, y, align) { use(key); pen.textAlign = align; pen.fillText(text, x, y); },
+    stripe(key, {x, y, w, h}) {
+      pen.save();
+      pen.beginPath();
+      pen.rect(x, y, w, h);
+      pen.clip();
+      pen.beginPath();
+      for (let at = x - (x + y) % 12; at < x + w + h + 12; at += 12) {
+        pen.moveTo(at + 4, y - 4);
+        pen.lineTo(at - h - 4, y + h + 4);
+      }
+      Object.assign(pen, {globalAlpha: 0.45, lineWidth: 5.5, strokeStyle: use('card')}).stroke();
+      Object.assign(pen, {globalAlpha: 1, lineWidth: 3.5, strokeStyle: use(key)}).stroke();
+      pen.restore();
+    },
     // Writes the first of these texts that fits.
     labelWithin(key, texts, x, y, w) {
       const text = w > 12 && texts.find(each => pen.measureText(each).width + 6 < w);
@@ -123,6 +137,11 @@ const cpuLane = {
   tip: item => [layerTitle(item.operator), layerName(item.operator), 'On the CPU; its own time is not drawn'],
 };
 
+// Two buffers share bytes where one is written over the part of the other that has been read.
+function common(a, b) {
+  const x = Math.max(a.x, b.x), y = Math.max(a.y, b.y);
+  return {x, y, w: Math.min(a.x + a.w, b.x + b.w) - x, h: Math.min(a.y + a.h, b.y + b.h) - y};
+}
 function memoryLane(title, area, height) {
   const items = facts.buffers.filter(each => each.area == area), peak = most(items, each => each.offset + each.bytes);
   const rise = bytes => bytes / peak * height;
@@ -134,13 +153,22 @@ function memoryLane(title, area, height) {
         pen.label('faint', size(bytes), margin - 8, top + height - Math.max(rise(bytes), 5), 'right');
     },
     draw(pen, items, top) {
+      const large = [];
       for (const item of items) {
         const [x, w] = edges(item), h = Math.max(rise(item.bytes), 0.5), y = top + height - rise(item.offset) - h;
-        pen.globalAlpha = isDimmed(item) ? 0.3 : 0.92;
-        pen.box(item.role, x, y, Math.max(w, 0.5), h);
-        pen.globalAlpha = 1;
-        if (w > 3 && h > 3) Object.assign(pen, {lineWidth: 0.75, strokeStyle: pen.use('card')}).strokeRect(x, y, w, h);
-        if (h > 14 && !isDimmed(item)) pen.labelWithin('#1b2230', [size(item.bytes)], x, y + h / 2, w);
+        pen.box(isDimmed(item) ? 'line' : item.role, x, y, Math.max(w, 0.5), h);
+        if (w > 3 && h > 3) large.push({item, x, y, w, h});
+      }
+      large.forEach((lower, at) => {
+        const shared = large.slice(at + 1).map(upper => common(lower, upper)).filter(part => part.w > 3 && part.h > 3);
+        for (const part of shared) pen.stripe(isDimmed(lower.item) ? 'line' : lower.item.role, part);
+        if (shared.length) $('shared').hidden = false;
+        lower.isCovered = shared.some(part => Math.abs(part.x + part.w / 2 - lower.x - lower.w / 2) < part.w / 2 + 20 &&
+                                              Math.abs(part.y + part.h / 2 - lower.y - lower.h / 2) < part.h / 2 + 6);
+      });
+      for (const {item, x, y, w, h, isCovered} of large) {
+        Object.assign(pen, {lineWidth: 0.75, strokeStyle: pen.use('card')}).strokeRect(x, y, w, h);
+        if (h > 14 && !isCovered && !isDimmed(item)) pen.labelWithin('#1b2230', [size(item.bytes)], x, y + h / 2, w);
       }
     },
     covers: (item, depth) => Math.abs(height - depth - rise(item.offset + item.bytes / 2)) <= rise(item.bytes) / 2 + 1,
@@ -225,22 +253,26 @@ $('reset').onclick = () => choose(null);
 $('causes').append('Kernels, by limit:', ...Object.keys(limits).filter(key => facts.timeline.some(each => each.limit == key))
                                            .map(key => keyed(key, limits[key][0])));
 $('roles').append('Memory:', ...Object.keys(roles).filter(role => facts.buffers.some(each => each.role == role))
-                               .map(role => keyed(role, roles[role])));
+                               .map(role => keyed(role, roles[role])),
+                  Object.assign(keyed('shared', 'Overwritten once read'), {id: 'shared', hidden: true}));
 
 // The curve: the best cycles within each amount of SRAM.
 
 function drawCurve() {
   const own = {sram_bytes: facts.sram_bytes, cycles: facts.cycles}, plans = [...facts.tradeoff, own];
   const pen = penFor($('curve'), 220), left = 50, bottom = 196, right = pen.width - 12;
-  const widest = 1.08 * most(plans, each => each.sram_bytes) || 1, highest = 1.12 * most(plans, each => each.cycles);
-  const x = bytes => left + bytes / widest * (right - left), y = cycles => bottom * (1 - cycles / highest) + 4;
+  const smallest = Math.min(facts.tradeoff[0].sram_bytes, own.sram_bytes), largest = most(plans, each => each.sram_bytes);
+  const spare = Math.max(largest - smallest, largest / 4, 16), highest = 1.12 * most(plans, each => each.cycles);
+  const narrowest = Math.max(0, smallest - spare / 4), widest = largest + spare / 12;
+  const x = bytes => left + (bytes - narrowest) / (widest - narrowest) * (right - left);
+  const y = cycles => bottom * (1 - cycles / highest) + 4;
   for (const cycles of ticks(0, highest, 5)) {
     pen.box('line', left, y(cycles), right - left, 1);
     pen.label('faint', cycles.toLocaleString('en-US', {notation: 'compact', maximumFractionDigits: 2}), left - 8, y(cycles), 'right');
   }
-  for (const bytes of sizeTicks(0, widest, (right - left) / 90))
+  for (const bytes of sizeTicks(narrowest, widest, (right - left) / 90))
     if (x(bytes) < right - 14) pen.label('faint', size(bytes), x(bytes), bottom + 17, 'center');
-  const least = x(Math.min(facts.tradeoff[0].sram_bytes, own.sram_bytes));
+  const least = x(smallest);
   pen.globalAlpha = 0.6;
   pen.box('lane', left, 0, least - left, y(0));
   pen.globalAlpha = 1;
@@ -257,7 +289,8 @@ function drawCurve() {
     pen.arc(x(plan.sram_bytes), y(plan.cycles), plan == own ? 4.5 : 2.5, 0, 2 * Math.PI);
     pen.fill();
   }
-  pen.label('ink', 'this plan', Math.min(x(own.sram_bytes), right - 18), y(own.cycles) + 15, 'center');
+  const hasRoom = x(own.sram_bytes) < right - 60;  // above and to the right, where the curve never is
+  pen.label('ink', 'this plan', x(own.sram_bytes) + (hasRoom ? 8 : 0), y(own.cycles) - 12, hasRoom ? 'left' : 'center');
   $('curve').onpointerleave = event => showTip(event);
   $('curve').onpointermove = event => {
     const [px, py] = position(event), away = plan => Math.hypot(x(plan.sram_bytes) - px, y(plan.cycles) - py);

@@ -23,6 +23,7 @@ inline constexpr std::string_view page_markup = R"html(<!doctype html>
   --macs: #2b6cd4; --output_stage: #58b4e8; --sram: #17a07b; --external: #e0632a; --dma: #efb01f;
   --commands: #b862b0; --latency: #98a2b3; --cpu: #d0304a;
   --feature_map: #8fb0e6; --ring: #6ccbb5; --fetched: #f4cf74; --input: #b5a0e4; --output: #ee9fb6; --state: #a5cd72;
+  --shared: repeating-linear-gradient(135deg, var(--feature_map) 0 2px, var(--card) 2px 3px);
 }
 @media (prefers-color-scheme: dark) {
   :root {
