@@ -5,7 +5,7 @@ load("@rules_cc//cc:defs.bzl", "cc_library")
 NpucModelInfo = provider(
     "A model that npuc has compiled.",
     fields = {
-        "original": "The file that it must agree with.",
+        "original": "The file that it must agree with: the source, or what quantising made of it.",
         "tolerance": "The --tolerance that it was compiled with.",
     },
 )
@@ -19,13 +19,18 @@ _COMMAND = attr.label(
 )
 
 # Each is the command's flag of the same name.
-_SETTINGS = ["accelerator_config", "system_config", "memory_mode", "c_name"]
+_SETTINGS = ["accelerator_config", "system_config", "memory_mode", "activations", "c_name"]
 
 def _npuc_model(ctx):
     source = ctx.file.src
     folder = ctx.label.name + ".npuc/"
-    compiled = ctx.actions.declare_file(folder + source.basename.rsplit(".", 1)[0] + "_vela.tflite")
-    header, code = [], []
+    stem = folder + source.basename.rsplit(".", 1)[0]
+    compiled = ctx.actions.declare_file(stem + "_vela.tflite")
+    header, code, quantised = [], [], []
+    if ctx.files.calibration:
+        quantised = [ctx.actions.declare_file("%s_%s.tflite" % (stem, ctx.attr.activations or "int8"))]
+    if [flag for flag in ctx.attr.flags if flag.startswith("--activations")]:
+        fail("--activations decides a file's name: give it as the attribute `activations`")
 
     args = ctx.actions.args().add(source)
     for setting in _SETTINGS:
@@ -45,14 +50,14 @@ def _npuc_model(ctx):
         executable = ctx.executable.command,
         arguments = [args],
         inputs = [source] + ctx.files.configs + ctx.files.calibration,
-        outputs = [compiled] + header + code,
+        outputs = [compiled] + header + code + quantised,
         mnemonic = "Npuc",
         progress_message = "Compiling the model " + source.short_path,
     )
     return [
         DefaultInfo(files = depset([compiled]), runfiles = ctx.runfiles([compiled])),
         OutputGroupInfo(hdrs = header, srcs = code),
-        NpucModelInfo(original = source, tolerance = ctx.attr.tolerance),
+        NpucModelInfo(original = quantised[0] if quantised else source, tolerance = ctx.attr.tolerance),
     ]
 
 npuc_model = rule(

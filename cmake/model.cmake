@@ -1,18 +1,18 @@
 # npuc_add_model(<name> MODEL <file>
 #                [ACCELERATOR_CONFIG <npu>] [SYSTEM_CONFIG <section>] [MEMORY_MODE <section>]
-#                [CONFIGS <file>...] [CALIBRATION <file>...] [FLAGS <argument>...]
+#                [CONFIGS <file>...] [CALIBRATION <file>...] [ACTIVATIONS <type>] [FLAGS <argument>...]
 #                [C_NAME <identifier>] [COMMAND <target or file>])
 #
 # Compiles a model at build time into the static library <name>, whose header is <C_NAME>_model.h. C_NAME is <name>
 # by default. The target's property NPUC_COMPILED_MODEL is the path of the compiled .tflite file.
 function(npuc_add_model name)
-  set(settings ACCELERATOR_CONFIG SYSTEM_CONFIG MEMORY_MODE C_NAME)
+  set(settings ACCELERATOR_CONFIG SYSTEM_CONFIG MEMORY_MODE ACTIVATIONS C_NAME)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "MODEL;COMMAND;${settings}" "CONFIGS;CALIBRATION;FLAGS")
   get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
   if(DEFINED arg_UNPARSED_ARGUMENTS)
     list(GET arg_UNPARSED_ARGUMENTS 0 word)
     message(FATAL_ERROR "npuc_add_model(${name}): '${word}' is no keyword; the command's own flags follow FLAGS")
-  elseif("${arg_KEYWORDS_MISSING_VALUES}" MATCHES "MODEL|COMMAND|[A-Z]+_[A-Z]+") # a list may be empty
+  elseif("${arg_KEYWORDS_MISSING_VALUES}" MATCHES "MODEL|COMMAND|ACTIVATIONS|[A-Z]+_[A-Z]+") # a list may be empty
     message(FATAL_ERROR "npuc_add_model(${name}): ${CMAKE_MATCH_0} has no value")
   elseif(NOT DEFINED arg_MODEL)
     message(FATAL_ERROR "npuc_add_model(${name}) needs MODEL and a file")
