@@ -115,6 +115,23 @@ step_executorch() {
   python .ci/check_raw.py --exported "$work"
 }
 
+# use_command TEST...: runs these tests of tests/command.
+use_command() {
+  need_python
+  strict_run --help >/dev/null
+  python -m unittest --verbose "${@/#/tests.command.}"
+}
+
+step_command() {
+  need_debian gcc-arm-none-eabi libnewlib-dev graphviz
+  use_command vela_test c_source_test formats_test
+}
+
+step_report() {
+  need_debian chromium
+  use_command report_test
+}
+
 # The programs that no test builds.
 step_programs() {
   strict_run --help >/dev/null
