@@ -46,6 +46,14 @@ inline bool is_tosa(byte_view data) {
   return data.size() >= 8 && std::ranges::equal(data.subspan(4, 4), bytes_of(schema::identifier));
 }
 
+/// What converters write: MLIR with the TOSA dialect, as bytecode or as text.
+inline bool is_tosa_dialect(byte_view data) {
+  std::string_view const content(reinterpret_cast<char const*>(data.data()), data.size());
+  bool const is_mlir = content.starts_with("ML\xefR") || (content.find('\0') == std::string_view::npos &&
+                                                          content.find("func.func") != std::string_view::npos);
+  return is_mlir && content.find("tosa") != std::string_view::npos;
+}
+
 namespace detail {
 
 inline std::pair<element_type, int> element_and_bits(schema::data_type type) {
@@ -191,6 +199,9 @@ inline table main_of(table parent, int id, std::string_view what) {
 }  // namespace detail
 
 inline file read_file(byte_view content) {
+  if (is_tosa_dialect(content))
+    refuse(
+        "the file is MLIR; make a .tosa file of it with `tosa-opt --tosa-serialize --tosa-flatbuffer-filename=FILE`");
   if (!is_tosa(content)) refuse("the file is not a TOSA model: bytes 4 to 7 are not \"{}\"", schema::identifier);
   // The version comes first, since older files have other tables.
   table const version = child(tflite::verified_root(content, {0, "TosaGraph", {schema::graph::fields.fields[0]}}), 0);

@@ -38,7 +38,7 @@ using simplifications = boost::mp11::mp_transform<finish_sums, accumulating_oper
 template <class = void> struct container {
   static constexpr std::string_view format = "TOSA";
 
-  static bool recognises(byte_view data) { return is_tosa(data); }
+  static bool recognises(byte_view data) { return is_tosa(data) || is_tosa_dialect(data); }
   static file read(byte_view data);
   static tflite::file outline(file const& source);
   static bytes write(file const& source, program const& compiled, memory_system const& system) {

@@ -16,6 +16,7 @@ namespace npuc::tosa {
 struct operator_reader {
   op_info const* info;
   std::shared_ptr<void const> (*read)(table attributes);
+  std::optional<std::size_t> best_constant;  // an operand that may vary, but else is folded as a parameter is
 };
 
 /// By code and name.
@@ -25,15 +26,19 @@ using reader_table = std::map<std::pair<std::uint32_t, std::string_view>, operat
 /// it has attributes, `static Op read(table)` takes them by their ids in the schema. The first for a name wins.
 template <class Op> void add_reader(reader_table& to) {
   auto const read = [](table attributes) -> std::shared_ptr<void const> {
-    if constexpr (std::is_empty_v<Op>)
+    if constexpr (std::is_empty_v<Op>) {
       return std::make_shared<Op const>();
-    else
+    } else {
+      if (attributes.start == nullptr) refuse("its attributes are missing, or are those of another operator");
       return std::make_shared<Op const>(Op::read(attributes));
+    }
   };
+  operator_reader reader{&op_info_of<Op>, read};
+  if constexpr (requires { Op::best_constant; }) reader.best_constant = Op::best_constant.slot;
   if constexpr (requires { Op::custom; })
-    to.try_emplace({schema::operator_code("CUSTOM"), Op::custom}, operator_reader{&op_info_of<Op>, read});
+    to.try_emplace({schema::operator_code("CUSTOM"), Op::custom}, reader);
   else
-    to.try_emplace({schema::operator_code(Op::builtin), Op::builtin}, operator_reader{&op_info_of<Op>, read});
+    to.try_emplace({schema::operator_code(Op::builtin), Op::builtin}, reader);
 }
 
 /// An output may also be an input, a constant or another output, so each has a tensor of its own, past the file's.
@@ -66,6 +71,7 @@ public:
   source_model run() && {
     find_parameters();
     for (int const index : file_.inputs) {
+      if (!file_.tensors[index].fault.empty()) continue;  // for its first reader to report
       check_result(index, "input");
       values_[index] = b_.argument(file_.tensors[index].type);
       b_.graph().set_source_tensor(values_[index], index);
@@ -81,6 +87,7 @@ public:
       }
       ++position;
     }
+    for (int const index : file_.inputs) operand(index, "input");
     if (file_.outputs.empty() || file_.operations.empty())
       refuse("nothing can run on the NPU: no output of the model needs an operator");
     b_.set_origin(0);
@@ -98,7 +105,7 @@ private:
     if (!holds) refuse("the {} '{}' {}", role, name_of(index), fault);
   }
 
-  /// The tensors that must be constants, and all that leads up to them.
+  /// The tensors that should be constants, and all that leads up to them.
   void find_parameters() {
     for (operation const& op : file_.operations | std::views::reverse) {
       auto const reader = readers_.find({op.code, op.name});
@@ -106,7 +113,8 @@ private:
       std::span<port const> const ports = reader->second.info->ports;
       bool const makes_one = !op.outputs.empty() && is_parameter_[op.outputs[0]];
       for (std::size_t slot = 0; slot < op.inputs.size(); ++slot)
-        if (makes_one || (slot < ports.size() && ports[slot].parameter)) is_parameter_[op.inputs[slot]] = true;
+        if (makes_one || slot == reader->second.best_constant || (slot < ports.size() && ports[slot].parameter))
+          is_parameter_[op.inputs[slot]] = true;
     }
   }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <npuc/ops/transposed_conv.hpp>
-#include <npuc/tosa/ops/rescale.hpp>
+#include <npuc/tosa/ops/matmul.hpp>
 #include <npuc/tosa/ops/sliding.hpp>
 
 #include <vector>
@@ -61,16 +61,22 @@ protected:
     return b.constant({i8, sizes}, op.producer<constant>(weights).value()->data);
   }
 
+  static integers biases_of(node_ref op) {
+    integers biases = constant_values(op, bias);
+    biases.resize(op.result_type().depth(), biases[0]);
+    return biases;
+  }
+
   /// Adds `core` for these of the operator's output channels; by default for all.
   template <class Core>
   static value add_channels(node_ref op, builder& b, output_stage const& stage, Core core, value image, value kernel,
                             shape const& result, std::span<int const> channels = {}) {
-    integers const all_biases = constant_values(op, bias);
+    integers const all_biases = biases_of(op);
     integers biases;
     std::vector<nn::multiplier> scales;
     for (int at = 0; at < result.back(); ++at) {
       int const channel = channels.empty() ? at : channels[at];
-      biases.push_back(all_biases[channel % all_biases.size()]);
+      biases.push_back(all_biases[channel]);
       scales.push_back(stage.scale(channel));
     }
     core.sum = {scalar_of(op, input_zero), op.result_type().element == i64, scales[0].round, stage.output};
@@ -96,18 +102,59 @@ struct conv2d : convolution_ports, accumulating<conv2d> {
 
   static conv2d read(table attributes) { return {.window = read_window(attributes)}; }
 
-  using constraints = constraints_for<4, 3, slides<2>>;
-  using emits = list<nn::conv, nn::matmul, nn::view, nn::concat>;
+  static constexpr port best_constant{weights.slot, weights.name};
+  static constexpr std::array ports{input, best_constant, bias, input_zero, weight_zero};
+
+  struct patches_fit {
+    static constexpr int most_taps = 256;
+    static std::string text() {
+      return fmt::format("a weight tensor that is computed at run time must have at most {} taps, and the input's "
+                         "patches at most 2 GiB",
+                         most_taps);
+    }
+    static finding holds(node_ref op) {
+      tensor_type const kernel = op.type(weights), result = op.result_type();
+      std::int64_t const patch_bytes = kernel.count() / kernel.shape[0] * size_bytes(op.type(input).element);
+      std::int64_t const total_bytes = result.count() / result.depth() * patch_bytes;
+      int const taps = kernel.shape[1] * kernel.shape[2];
+      return require(op.producer<constant>(weights) || (taps <= most_taps && total_bytes <= INT32_MAX),
+                     "there are {} taps and {} bytes", taps, total_bytes);
+    }
+  };
+
+  using constraints = list<constraints_for<4, 3, slides<2>>, patches_fit>;
+  using emits = list<nn::conv, nn::matmul, nn::matrix_product, output_stage_ops>;
 
   /// A dense layer comes as a convolution of one pixel.
   static value accumulate(op_ref<conv2d> const& op, builder& b, output_stage const& stage) {
     shape const from = op.type(input).shape, kernel = op.type(weights).shape, to = op.result_type().shape;
     nn::sliding_axis const y = op->window.along(0, kernel[1]), x = op->window.along(1, kernel[2]);
+    if (!op.producer<constant>(weights)) return by_patches(op, b, stage, y, x);
     if (std::max({from[1], from[2], kernel[1], kernel[2], to[1], to[2]}) > 1 || y.pad + x.pad > 0)
       return add_window<nn::conv>(op, b, stage, y, x, op[input], weights_as(op, b, kernel), to);
     value const rows = nn::reshape(b, op[input], {from[0], from[3]});
     return nn::reshape(
         b, add_channels(op, b, stage, nn::matmul{}, rows, weights_as(op, b, {to[3], from[3]}), {to[0], to[3]}), to);
+  }
+
+private:
+  /// The pixels that one output reads lie side by side, as a row of a matrix.
+  static value by_patches(op_ref<conv2d> const& op, builder& b, output_stage const& stage, nn::sliding_axis y,
+                          nn::sliding_axis x) {
+    shape const to = op.result_type().shape;
+    per_axis<int> const& ends = op->window.pad;
+    nn::matrix_product const core{scalar_of(op, input_zero), scalar_of(op, weight_zero),
+                                  op.result_type().element == i64};
+    value const padded = nn::pad(b, op[input], {{}, {ends[0], ends[1]}, {ends[2], ends[3]}}, core.input_zero);
+    std::vector<value> taps;
+    for (int tap = 0; tap < y.taps * x.taps; ++tap) {
+      value const rows = nn::slice(b, padded, 1, tap / x.taps * y.dilation, to[1], y.stride);
+      taps.push_back(nn::slice(b, rows, 2, tap % x.taps * x.dilation, to[2], x.stride));
+    }
+    int const depth = y.taps * x.taps * op.type(input).depth();
+    value const patches = nn::reshape(b, nn::join(b, std::move(taps), 3), {to[0] * to[1] * to[2], depth});
+    value const matrix = nn::reshape(b, op[weights], {to[3], depth});
+    return nn::reshape(b, multiply_values(b, stage, core, patches, matrix, biases_of(op)), to);
   }
 };
 

@@ -7,6 +7,25 @@
 
 namespace npuc::tosa {
 
+/// [M, K] by [N, K], both computed at run time. The core product has one scale, so channels with their own get it
+/// afterwards, or each take a product if their sums pass 32 bits.
+inline value multiply_values(builder& b, output_stage const& stage, nn::matrix_product core, value rows, value matrix,
+                             integers const& biases = {}) {
+  if (!stage.is_uniform() && !core.wide) return stage.apply(b, multiply_values(b, {}, core, rows, matrix, biases));
+  int const depth = b.type(matrix).shape[0], count = stage.is_uniform() ? depth : 1;
+  core.output = stage.output;
+  std::vector<value> parts;
+  for (int first = 0; first < depth; first += count) {
+    core.scale = stage.scale(first);
+    value bias;
+    if (std::ranges::count(biases, 0) != std::ssize(biases))
+      bias = b.constant({i64, {count}}, integers(biases.begin() + first, biases.begin() + first + count));
+    parts.push_back(b.add(core, {rows, nn::slice(b, matrix, 0, first, count), bias},
+                          {stage.element, {b.type(rows).shape[0], count}}));
+  }
+  return nn::join(b, std::move(parts), 1);
+}
+
 /// Each matrix of a batch takes operators of its own.
 template <port const& Port> struct has_small_batch {
   static constexpr int most = 4096;
@@ -41,32 +60,32 @@ struct matmul : accumulating<matmul> {
   using emits = list<nn::matmul, nn::matrix_product, output_stage_ops>;
 
   static value accumulate(op_ref<matmul> const& op, builder& b, output_stage const& stage) {
-    shape const to = op.result_type().shape;
     bool const has_weights = op.producer<constant>(rhs) && op.type(rhs).element == i8;
-    if (!has_weights && !stage.is_uniform()) return stage.apply(b, legalize(op, b));
-
-    int const zero = scalar_of(op, lhs_zero), matrix_zero = scalar_of(op, rhs_zero);
-    integers const known = has_weights ? constant_values(op, rhs) : integers{};
-    std::vector<nn::multiplier> scales = stage.scales;
-    scales.resize(to[2], stage.scales[0]);
-    tensor_type const each{stage.element, {to[1], to[2]}};
+    nn::matrix_product const core{scalar_of(op, lhs_zero), scalar_of(op, rhs_zero), op.result_type().element == i64};
     std::vector<value> results;
-    for (int at = 0; at < to[0]; ++at) {
+    for (int at = 0; at < op.type(lhs).shape[0]; ++at) {
       value const rows = nn::select(b, op[lhs], 0, at);
       window const columns = transpose(select(nn::whole(b, op[rhs]), 0, at), {1, 0});
-      if (has_weights) {
-        integers weights;
-        for_each_index(columns, [&](std::int64_t index) { weights.push_back(known[index] - matrix_zero); });
-        results.push_back(b.add(nn::matmul{.sum = {zero, false, scales[0].round, stage.output}},
-                                {rows, nn::weights_constant(b, shape_of(columns), weights),
-                                 b.constant({i64, {to[2]}}, integers(to[2])), nn::scales_constant(b, scales)},
-                                each));
-      } else {
-        nn::matrix_product const product{zero, matrix_zero, op.result_type().element == i64, scales[0], stage.output};
-        results.push_back(b.add(product, {rows, nn::pick(b, op[rhs], columns)}, each));
-      }
+      results.push_back(has_weights ? by_weights(op, b, stage, rows, columns)
+                                    : multiply_values(b, stage, core, rows, nn::pick(b, op[rhs], columns)));
     }
-    return nn::reshape(b, nn::join(b, std::move(results), 0), to);
+    return nn::reshape(b, nn::join(b, std::move(results), 0), op.result_type().shape);
+  }
+
+private:
+  static value by_weights(node_ref op, builder& b, output_stage const& stage, value rows, window const& columns) {
+    int const depth = op.result_type().depth();
+    byte_view const known = op.producer<constant>(rhs).value()->data.view();
+    integers weights;
+    for_each_index(columns, [&, zero = scalar_of(op, rhs_zero)](std::int64_t at) {
+      weights.push_back(load(i8, &known[at]) - zero);
+    });
+    std::vector<nn::multiplier> scales = stage.scales;
+    scales.resize(depth, stage.scales[0]);
+    return b.add(nn::matmul{.sum = {scalar_of(op, lhs_zero), false, scales[0].round, stage.output}},
+                 {rows, nn::weights_constant(b, shape_of(columns), weights),
+                  b.constant({i64, {depth}}, integers(depth)), nn::scales_constant(b, scales)},
+                 {stage.element, {b.type(rows).shape[0], depth}});
   }
 };
 
