@@ -3,10 +3,13 @@
 
 npuc      a TOSA file, compiled with ExecuTorch's arguments, gives the recorded outputs, and so with separate regions
 vela      `npuc simulate` gives them on Vela's raw output
+speed     (--full) npuc's output for each of ExecuTorch's files takes no more cycles than Vela's
+random    (--drawn) each SEED.ACCELERATOR.tosa that the fuzzer kept in a folder gives its outputs on that accelerator
 pte       (--exported) so do the bytes in each NAME.pte of a folder, which must be those that npuc wrote
 """
 
 import argparse
+import json
 import re
 import struct
 import subprocess
@@ -34,15 +37,21 @@ DEFAULTS = {
 LAYOUTS = {"shared": [], "separate": ["--separate-io-regions", "--cop-format=COP2"]}
 
 
-def run(*command: str | Path) -> None:
+def run(*command: str | Path) -> str:
     done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=600)
     assert done.returncode == 0, done.stdout.strip()
+    return done.stdout
+
+
+def memory_flags(accelerator: str) -> list[str]:
+    family = accelerator.rpartition("-")[0]
+    system, mode = next(each for name, each in DEFAULTS.items() if name.startswith(family))
+    return [f"--system-config={system}", f"--memory-mode={mode}"]
 
 
 def compile_raw(compiler: Path, model: Path, accelerator: str, layout: str, folder: Path) -> Path:
-    system, mode = DEFAULTS[accelerator]
     flags = [f"--accelerator-config={accelerator}", "--config=Arm/vela.ini", "--output-format=raw"]
-    flags += [f"--system-config={system}", f"--memory-mode={mode}", f"--output-dir={folder}/output"]
+    flags += [*memory_flags(accelerator), f"--output-dir={folder}/output"]
     run(compiler, *LAYOUTS[layout], *flags, model, "--verbose-all")
     return folder / f"output/{model.stem}_vela.npz"
 
@@ -69,6 +78,15 @@ def check_vela(npuc: Path, model: Path, accelerator: str, layout: str, folder: P
     run(npuc, "simulate", compile_raw(VELA, model, accelerator, layout, folder), *files)
     for name in outputs:
         assert (folder / name).read_bytes() == case[name].tobytes(), f"{name} differs"
+
+
+def check_speed(npuc: Path, model: Path, accelerator: str, folder: Path) -> None:
+    def cycles(compiler: Path) -> int:
+        compiled = compile_raw(compiler, model, accelerator, "shared", folder)
+        return int(json.loads(run(npuc, "inspect", compiled, *memory_flags(accelerator), "--json"))["cycles"])
+
+    ours, theirs = cycles(npuc), cycles(VELA)
+    assert ours <= theirs, f"it takes {ours} cycles, and Vela's output {theirs}"
 
 
 def blocks_in(program: bytes) -> dict[str, bytes]:
@@ -102,6 +120,8 @@ def model_checks(npuc: Path, full: bool) -> Iterator[tuple[str, Check]]:
     """Without `full`, only ExecuTorch's own files, and one layout for each family in turn."""
     for number, model in enumerate(sorted((SHARED / "models/tosa").glob("*.tosa" if full else "executorch_*.tosa"))):
         for turn, accelerator in enumerate(DEFAULTS, number):
+            if full and model.stem.startswith("executorch_"):
+                yield f"speed {model.stem} {accelerator}", partial(check_speed, npuc, model, accelerator)
             for layout in LAYOUTS if full else [list(LAYOUTS)[turn % 2]]:
                 what = f"{model.stem} {accelerator} {layout}"
                 yield f"npuc {what}", partial(check_npuc, npuc, model, accelerator, layout)
@@ -123,10 +143,16 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--full", action="store_true", help="every TOSA file, in both layouts")
     parser.add_argument("--exported", type=Path, metavar="FOLDER", help="check the .pte files under it instead")
+    parser.add_argument("--drawn", type=Path, metavar="FOLDER", help="check the random models in it instead")
     parser.add_argument("--only", default="", metavar="PATTERN", help="a regular expression, such as 'lstm.*u85'")
     parser.add_argument("--npuc", type=Path, default=ROOT / "bazel-bin/tools/npuc", metavar="PATH")
     arguments = parser.parse_args()
     checks = dict(model_checks(arguments.npuc, arguments.full))
+    if arguments.drawn:
+        models = sorted(arguments.drawn.glob("*.tosa"))
+        checks = {
+            f"random {x.stem}": partial(check_npuc, arguments.npuc, x, x.stem.split(".")[1], "shared") for x in models
+        }
     if arguments.exported:
         checks = {f"pte {path}": partial(check_pte, path) for path in sorted(arguments.exported.rglob("*.pte"))}
     checks = {name: check for name, check in checks.items() if re.search(arguments.only, name)}

@@ -145,6 +145,19 @@ step_fuzz() {
   python -m tests.fuzz --cases "$fuzz_cases"
 }
 
+# The TOSA reference model needs an environment of its own. A tenth of the cases also run on the second simulator.
+step_tosa() {
+  need_python
+  strict_run --help >/dev/null
+  local reference crosschecked=$((fuzz_cases / 10))
+  reference=$(bench/environment /usr/bin/python3.11 tests/tosa/requirements.txt)/bin/python
+  work=$(mktemp -d)
+  trap 'rm -r "$work"' EXIT
+  "$reference" -m tests.tosa.fuzz --cases $crosschecked --keep "$work"
+  python .ci/check_raw.py --drawn "$work"
+  "$reference" -m tests.tosa.fuzz --seed $crosschecked --cases $((fuzz_cases / 2))
+}
+
 # The published runs were of an older Vela's streams.
 step_estimate() {
   need_python

@@ -610,6 +610,23 @@ TEST_CASE_FIXTURE(raw_workplace, "raw output gives tflite-micro's outputs in eac
   }
 }
 
+TEST_CASE_FIXTURE(raw_workplace, "with ExecuTorch's arguments, an unrolled LSTM stores and fetches its weights once") {
+  test::fixture const recorded("tosa/npu_unrolled_lstm");
+  std::string const model = put("out.tosa", recorded.data), compiled = path / "output/out_vela.npz";
+  succeed({"--accelerator-config=ethos-u55-128", "--config=Arm/vela.ini", "--output-format=raw",
+           "--system-config=Ethos_U55_High_End_Embedded", "--memory-mode=Shared_Sram",
+           "--output-dir=" + (path / "output").string(), model, "--verbose-all"});
+  check_simulates(compiled, recorded.inputs, recorded.outputs);
+  check_has(succeed({"verify", model, compiled}), "bit-exact");
+
+  constexpr int steps = 4, inputs = 64, units = 16, weight_bytes = 4 * units * (inputs + units);
+  constexpr int step_bytes = 2 * 4 * units * 10 + 5 * 256;  // a record for each output of two products, and five tables
+  auto const facts = inspect({compiled});
+  int const constant_bytes = facts.get<int>("constant_bytes");
+  CHECK(constant_bytes < weight_bytes * 5 / 4 + steps * step_bytes);
+  CHECK(facts.get<int>("external_read_bytes") < facts.get<int>("stream_bytes") + constant_bytes + weight_bytes / 8);
+}
+
 TEST_CASE_FIXTURE(raw_workplace, "in raw output, an output may be an input, a constant or another output") {
   test::fixture changed("npu_dense_i8");
   tflite::subgraph& main = changed.file.subgraphs.front();

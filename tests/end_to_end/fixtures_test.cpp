@@ -80,6 +80,24 @@ TEST_CASE("every fixture gives its recorded outputs") {
   }
 }
 
+TEST_CASE("every TOSA fixture gives the reference model's outputs, or is refused by name where it needs a U85") {
+  static std::vector<std::string> const names = names_in("tests/models/tosa", ".io");
+  REQUIRE(!names.empty());
+  for (std::string const& name : names) {
+    SUBCASE(name.c_str()) {
+      fixture const original("tosa/" + name);
+      for (options const& settings : setups_for(name)) {
+        INFO(describe(settings));
+        result<compiled_model> const made = compile<toolchain>(original.data, settings);
+        if (!made && name.starts_with("u85_") && !settings.target.starts_with("ethos-u85"))
+          CHECK(made.error().message.c_str() == doctest::Contains(") cannot run on the NPU: "));
+        else
+          CHECK(difference(simulate(value_or_refuse(made).file, original.inputs), original.outputs) == "");
+      }
+    }
+  }
+}
+
 TEST_CASE("an inexact operator moves to the NPU only within the tolerance, and is noted") {
   fixture const original("mixed_sqrt_i16");
   options settings = setup(ethosu::u55_rows[2]);

@@ -6,11 +6,9 @@ The runtimes abort on some operands that they lack, so cases run in a worker pro
 again in a new one, without the call that killed it.
 """
 
-import argparse
 import itertools
 import multiprocessing
 import os
-import re
 import shlex
 import shutil
 import sys
@@ -24,7 +22,8 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from .check import Command, Verdict, draw_setup
+from .check import Command, draw_setup
+from .command import Verdict, arguments, report
 from .generate import generate
 from .shrink import shrink
 
@@ -98,18 +97,13 @@ def outcomes(seeds: range, command: Command, failures: Path) -> Iterator[Outcome
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--npuc", type=Path, default=Path("bazel-bin/tools/npuc"), help="the command to test")
-    parser.add_argument("--seed", type=int, default=0, help="the first case")
-    parser.add_argument("--cases", type=int, default=300, help="how many to run")
-    parser.add_argument("--failures", type=Path, default=Path("output/fuzz"), help="receives each shrunk failure")
-    asked = parser.parse_args()
+    asked = arguments(__doc__).parse_args()
 
     start, failed, compared = time.monotonic(), 0, 0
     on_npu: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as folder:
         command = Command(asked.npuc, Path(folder))
-        listed = set(re.findall(r"\w+", " ".join(re.findall(r"^[A-Z][A-Z\d_, ]+$", command.run("ops"), re.MULTILINE))))
+        listed = command.listed_operators("Operators")
         for outcome in outcomes(range(asked.seed, asked.seed + asked.cases), command, asked.failures):
             if outcome.verdict.fault:
                 failed += 1
@@ -117,11 +111,7 @@ def main() -> int:
             elif outcome.verdict.compared:
                 compared += 1
                 on_npu.update(name for name in outcome.operators if name not in outcome.verdict.on_cpu)
-    print(f"{compared} cases were compared, with {on_npu.total()} operators, in {time.monotonic() - start:.0f} s")
-    if missed := listed - set(on_npu):
-        print("Not drawn:", ", ".join(sorted(missed)))
-    print(f"{asked.cases - failed} passed, {failed} failed")
-    return int(failed > 0)
+    return report(asked.cases, failed, compared, on_npu, listed, time.monotonic() - start)
 
 
 if __name__ == "__main__":

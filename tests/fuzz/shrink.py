@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from .check import Setup
+from .command import Setup
 from .example import Example, read_by, written_by
 
 

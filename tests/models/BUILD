@@ -5,6 +5,7 @@ filegroup(
         "**/*.io",
         "**/*.npz",
         "**/*.tflite",
+        "**/*.tosa",
         "**/*.trace",
     ]),
     visibility = ["//visibility:public"],

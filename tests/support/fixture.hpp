@@ -7,9 +7,11 @@
 
 namespace npuc::test {
 
+/// One in the folder `tosa` is a TOSA model, and `file` is then its outline.
 struct fixture {
   explicit fixture(std::string const& name)
-      : data(read("tests/models/" + name + ".tflite")), file(tfl::front_end::read(data)) {
+      : data(read("tests/models/" + name + (name.starts_with("tosa/") ? ".tosa" : ".tflite"))),
+        file(tosa::is_tosa(data) ? tosa::front_end::outline(tosa::front_end::read(data)) : tfl::front_end::read(data)) {
     std::string const recorded = "tests/models/" + name + ".io";
     if (!std::filesystem::exists(recorded)) return;
     bytes const all = read(recorded);
