@@ -105,7 +105,7 @@ def compare(npuc: Path, model: Path, setup: Setup, mode: str, runs: int) -> Comp
     theirs = measure(Path(sys.executable).with_name("vela"), npuc, model, setup, flags, runs)
     if mode in _SRAM_DIVISORS and not theirs.failure:
         flags = ["--arena-cache-size", str(theirs.figures["sram_bytes"] // _SRAM_DIVISORS[mode])]
-    return Comparison(model.stem, theirs, measure(npuc, npuc, model, setup, flags, runs))
+    return Comparison(model.name.removesuffix(".tflite"), theirs, measure(npuc, npuc, model, setup, flags, runs))
 
 
 def tabulate(comparisons: Sequence[Comparison]) -> list[list[str]]:
@@ -150,9 +150,9 @@ def find_models(path: Path) -> list[Path]:
         raise SystemExit(f"{path}: no such file or folder")
     if not path.is_dir():
         return [path]
-    models = sorted(model for model in path.rglob("*.tflite") if not model.stem.endswith("_vela"))
+    models = sorted(x for x in path.rglob("*") if x.suffix in (".tflite", ".tosa") and not x.stem.endswith("_vela"))
     if not models:
-        raise SystemExit(f"{path}: no .tflite models in this folder")
+        raise SystemExit(f"{path}: no .tflite or .tosa models in this folder")
     return models
 
 
