@@ -2,7 +2,7 @@ load("@rules_cc//cc:defs.bzl", "cc_library")
 
 package(default_visibility = ["//visibility:public"])
 
-exports_files(["docs/operators.md"])
+exports_files(glob(["docs/*.md"]))
 
 # The layers, lowest first. Each sees only the headers of its deps.
 LAYERS = {
@@ -105,6 +105,32 @@ cc_library(
     deps = [":base"],
 )
 
+cc_library(
+    name = "conformance/random",
+    hdrs = [
+        "include/npuc/conformance/dice.hpp",
+        "include/npuc/conformance/random_graph.hpp",
+    ],
+    strip_include_prefix = "include",
+    deps = [":ops"],
+)
+
+# What any toolchain must pass: <npuc/conformance/suite.hpp>.
+cc_library(
+    name = "conformance",
+    hdrs = [
+        "include/npuc/conformance/report.hpp",
+        "include/npuc/conformance/suite.hpp",
+    ],
+    strip_include_prefix = "include",
+    deps = [
+        ":conformance/random",
+        ":tflite",
+        ":verify",
+        "//passes",
+    ],
+)
+
 # What the units of //tools/units have compiled. Depend on those.
 cc_library(
     name = "prebuilt/headers",
@@ -122,6 +148,7 @@ cc_library(
     strip_include_prefix = "include",
     deps = [
         ":cli/io",
+        ":conformance",
         ":verify",
         "//bazel:cli11",
         "//passes",

@@ -165,8 +165,14 @@ step_estimate() {
   python .ci/check_estimate.py bazel-bin/tools/npuc "$(bench/environment /usr/bin/python3.11 .ci/requirements-fvp.txt)/bin/vela"
 }
 
-# Each header compiles alone. Needs the libraries that ./run installs.
-step_headers() { sources '*.hpp' | xargs -0 -P2 -I{} g++ "${cxx_flags[@]}" -fsyntax-only -include {} -x c++ /dev/null; }
+# Each header compiles alone, and two units that include the whole library link. Needs the libraries that ./run installs.
+step_headers() {
+  sources '*.hpp' | xargs -0 -P2 -I{} g++ "${cxx_flags[@]}" -fsyntax-only -include {} -x c++ /dev/null
+  work=$(mktemp -d)
+  trap 'rm -r "$work"' EXIT
+  joined 'include/*.hpp' 'passes/*.hpp' 'targets/*.hpp' | g++ "${cxx_flags[@]}" -c -x c++ - -o "$work/all.o"
+  g++ -r "$work/all.o" "$work/all.o" -o "$work/twice.o"
+}
 
 step_clang() {
   need_debian clang-19

@@ -9,8 +9,7 @@ shift 4
 export LC_ALL=C
 reject() { printf '%s\n%s\n' "$log" "$1"; exit 1; }
 
-log=$("$@" 2>&1) || reject "must compile without -DNPUC_MUST_FAIL"
-log=$("$@" -DNPUC_MUST_FAIL 2>&1) && reject "compiled, but must not"
+log=$("$@" 2>&1) && reject "compiled, but must not"
 errors=$(grep -c 'error: ' <<<"$log")
 [ "$errors" = 1 ] || reject "$errors errors, not one"
 grep 'error: ' <<<"$log" | grep -qF -- "$want" || reject "the error does not say: $want"
@@ -29,7 +28,7 @@ def _compile_fail_test(ctx):
     )
     args = ctx.actions.args()
     args.add_all([ctx.attr.message, str(ctx.attr.max_lines), str(ctx.attr.max_bytes), ctx.outputs.executable])
-    args.add_all([compiler, "-fsyntax-only", ctx.file.src] + ctx.fragments.cpp.cxxopts)
+    args.add_all([compiler, "-fsyntax-only", "-DNPUC_MUST_FAIL=" + ctx.label.name, ctx.file.src] + ctx.fragments.cpp.cxxopts)
     args.add_all(headers.defines, format_each = "-D%s")
     args.add_all(headers.includes, format_each = "-I%s")
     args.add_all(headers.quote_includes, before_each = "-iquote")
@@ -45,7 +44,7 @@ def _compile_fail_test(ctx):
 
 compile_fail_test = rule(
     _compile_fail_test,
-    doc = "`src` must compile as it is, and fail under -DNPUC_MUST_FAIL. Otherwise the test fails to build.",
+    doc = "`src` must give that one error under -DNPUC_MUST_FAIL=NAME. Otherwise the test fails to build.",
     test = True,
     fragments = ["cpp"],
     toolchains = ["@bazel_tools//tools/cpp:toolchain_type"],

@@ -1,5 +1,5 @@
 // Compiles a model from memory to memory.   usage: embed MODEL.tflite
-#include <npuc/prebuilt/toolchain.hpp>
+#include <npuc/prebuilt/api.hpp>
 
 #include <fstream>
 #include <iostream>
@@ -14,4 +14,5 @@ int main(int argc, char** argv) {
   }
   std::cout << compiled.value().file.size() << " bytes, for an arena of " << compiled.value().program.arena_bytes
             << '\n';
+  return 0;
 }

@@ -51,7 +51,7 @@ struct lowered {
   static void check(model const& ir, graph_id body, target_tables const& target) {
     for_each_operator(ir, body, [&](node_ref op) {
       op.expect(std::ranges::count(target.native_ops, &op.info()) != 0,
-                "the target has no form of it for these operands");
+                target.knows(&op.info()) ? "the target has no form of it for these operands" : "the NPU lacks it");
     });
   }
   static void verify(compilation const& job) {

@@ -20,6 +20,18 @@ npuc_headers(
 )
 
 npuc_headers(
+    name = "assembler",
+    hdrs = [
+        "assemble.hpp",
+        "assembler.hpp",
+    ],
+    deps = [
+        ":ethosu",
+        "//targets/ethosu/sim",
+    ],
+)
+
+npuc_headers(
     name = "device",
     hdrs = ["device.hpp"],
     deps = [
@@ -36,6 +48,7 @@ npuc_headers(
         "passes.hpp",
         "u55.hpp",
         "u85.hpp",
+        "variant_rules.hpp",
     ] + glob([
         "lower/*.hpp",
         "ops/*.hpp",

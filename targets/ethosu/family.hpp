@@ -19,6 +19,7 @@
 #include <npuc/targets/ethosu/schedule/layout.hpp>
 #include <npuc/targets/ethosu/support/limits.hpp>
 #include <npuc/targets/ethosu/systems.hpp>
+#include <npuc/targets/ethosu/variant_rules.hpp>
 
 namespace npuc::ethosu {
 
@@ -27,6 +28,8 @@ template <class Decoder, class Timing, class Simulator> class device_with;  // i
 struct family {
   static constexpr std::string_view runtime_operator = npu_operator;
   static memory_system default_system(npu_config const& config) { return value_or_refuse(resolve_system(config, {})); }
+
+  using config_rules = variant_rules;
 
   struct device {
     template <class Target>

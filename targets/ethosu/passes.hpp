@@ -1,7 +1,7 @@
 // The two passes that depend on a family's traits.
 #pragma once
 
-#include <npuc/ops/state.hpp>
+#include <npuc/passes/emit.hpp>
 #include <npuc/targets/ethosu/schedule/scheduler.hpp>
 #include <npuc/targets/ethosu/schedule/unroll.hpp>
 
@@ -41,21 +41,6 @@ template <class... Traits> struct schedule_with : schedule_kernels {
   static void run(compilation& job) { job.schedule = make_schedule(job, describe_back_end<Traits...>()); }
 };
 
-/// An island as the runtime sees it, but for its commands.
-inline npu_call describe_call(op_ref<island> const& op, model const& ir) {
-  npu_call made;
-  for (value const operand : op.operands()) made.inputs.push_back(op.graph()[operand].source_tensor);
-  for (value const result : results_of(op)) made.outputs.push_back(op.graph()[result].source_tensor);
-  std::erase(made.outputs, -1);  // copies, of which the file need not know
-  for_each_operator(ir, op->body, [&](node_ref inner) {
-    if (auto const read = inner.as<nn::state_read>()) made.variables.push_back((*read)->variable);
-    auto const write = inner.as<nn::state_write>();
-    if (write && std::ranges::count(made.variables, (*write)->variable) == 0)
-      made.variables.push_back((*write)->variable);
-  });
-  return made;
-}
-
 /// From the COP1 that streams are written in.
 inline bytes in_asked_format(bytes cop1, compilation const& job) {
   bool const has_separate_io = job.options.runtime == runtime_kind::bare_separate_io;
@@ -70,17 +55,11 @@ template <class Encoding> struct emit_with : emit_commands {
     auto const& config = job.context.config<npu_config>();
     unroller steps(std::any_cast<schedule const&>(job.schedule), job.context.system);
     job.program.idle_payload = in_asked_format(open_stream<Encoding>(config)->finish(), job);
-    for (call const& each : job.plan.calls) {
-      if (auto const op = each.op.as<island>()) {
-        auto const out = open_stream<Encoding>(config);
-        steps.write_until(each.tasks.end, *out);
-        npu_call made = describe_call(*op, job.model);
-        made.payload = in_asked_format(out->finish(), job);
-        job.program.calls.emplace_back(std::move(made));
-      } else {
-        job.program.calls.emplace_back(cpu_call{each.op.origin()});
-      }
-    }
+    write_calls(job, [&](task_range tasks) {
+      auto const out = open_stream<Encoding>(config);
+      steps.write_until(tasks.end, *out);
+      return in_asked_format(out->finish(), job);
+    });
   }
 };
 

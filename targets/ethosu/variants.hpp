@@ -51,6 +51,8 @@ struct abilities {
   bool takes_maps_as_weights = false, has_resize_unit = false;
   bool indexes_dma = false;
   int longest_chain = 1;
+
+  friend bool operator==(abilities const&, abilities const&) = default;
 };
 
 struct npu_config {

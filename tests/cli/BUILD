@@ -1,5 +1,7 @@
 load("//bazel:library.bzl", "npuc_test")
 
+exports_files(["scratch_folder.hpp"])
+
 npuc_test(
     name = "io_test",
     srcs = [

@@ -5,7 +5,7 @@ npuc_test(
     srcs = glob(["*.cpp"]),
     data = ["//tests/models"],
     deps = [
+        "//:conformance/random",
         "//tests/support",
-        "//tests/support:random_graph",
     ],
 )

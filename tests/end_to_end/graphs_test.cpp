@@ -1,7 +1,8 @@
 // Compiles random graphs through the real passes, and holds the simulator to the evaluator.
 // NPUC_GRAPHS in the environment sets how many. A failure shows the shortest graph that fails.
-#include "tests/support/random_graph.hpp"
 #include "tests/support/running.hpp"
+
+#include <npuc/conformance/random_graph.hpp>
 
 #include <doctest/doctest.h>
 
@@ -17,7 +18,7 @@ std::string try_seed(int seed) {
   options settings = any_setup(roll.one_in(2) ? roll.among(ethosu::u55_rows) : roll.among(ethosu::u85_rows), roll);
   std::string planned;
   settings.after_pass = [&](std::string_view pass, compilation const& job) {
-    if (pass == "allocate") planned = to_text(job.plan);
+    if (pass == "schedule") planned = to_text(job.plan);
   };
   recording const inputs = seeded_inputs(ir, roll);
   result<std::string> const outcome = attempt([&] {

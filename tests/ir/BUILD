@@ -4,8 +4,7 @@ npuc_test(
     name = "ir_test",
     srcs = ["ir_test.cpp"],
     deps = [
+        "//:conformance/random",
         "//:ops",
-        "//tests/support:random",
-        "//tests/support:random_graph",
     ],
 )

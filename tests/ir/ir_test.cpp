@@ -1,6 +1,5 @@
 // The algebra of windows against brute force, the graph, the text form, the verifier and the evaluator.
-#include "tests/support/random_graph.hpp"
-
+#include <npuc/conformance/random_graph.hpp>
 #include <npuc/ir/evaluate.hpp>
 #include <npuc/ir/text.hpp>
 
@@ -36,7 +35,7 @@ bool is_window(integers const& wanted, shape const& sizes) {
 }
 
 /// Up to three steps, so that strides and offsets of every kind occur.
-window any_window(test::dice& roll, shape const& source) {
+window any_window(dice& roll, shape const& source) {
   window made = roll.view(source);
   for (int left = roll.between(0, 2); left > 0; --left) made = compose(roll.view(shape_of(made)), made).value_or(made);
   return made;
@@ -53,7 +52,7 @@ TEST_CASE("windows pick what NumPy would") {
 }
 
 TEST_CASE("coalesce, reach and slice agree with brute force") {
-  test::dice roll(1);
+  dice roll(1);
   for (int trial = 0; trial < 3000; ++trial) {
     window const w = any_window(roll, roll.sizes(roll.between(0, 4), 5));
     integers const all = indices(w);
@@ -78,7 +77,7 @@ TEST_CASE("coalesce, reach and slice agree with brute force") {
 }
 
 TEST_CASE("compose does both, and seldom misses a window that would") {
-  test::dice roll(2);
+  dice roll(2);
   int possible = 0, found = 0;
   for (int trial = 0; trial < 10000; ++trial) {
     window const inner = any_window(roll, roll.sizes(roll.between(0, 4), 5));
@@ -96,7 +95,7 @@ TEST_CASE("compose does both, and seldom misses a window that would") {
 }
 
 TEST_CASE("invert undoes exactly the windows that take each element once") {
-  test::dice roll(3);
+  dice roll(3);
   int inverted = 0;
   for (int trial = 0; trial < 5000; ++trial) {
     shape const source = roll.sizes(roll.between(0, 4), 4);
@@ -174,8 +173,8 @@ TEST_CASE("text prints as it was parsed") {
 
 TEST_CASE("random graphs keep their text and their meaning through a round trip") {
   for (int seed = 0; seed < 100; ++seed) {
-    test::dice roll(seed);
-    model const built = test::random_graph::make(roll, 6);
+    dice roll(seed);
+    model const built = random_graph::make(roll, 6);
     model const parsed = parse(to_text(built));
     REQUIRE(to_text(parsed) == to_text(built));
     std::vector<integers> inputs;
@@ -187,8 +186,8 @@ TEST_CASE("random graphs keep their text and their meaning through a round trip"
 
 TEST_CASE("damaged text is parsed or refused, and never taken for a bug") {
   for (int seed = 0; seed < 1500; ++seed) {
-    test::dice roll(seed);
-    std::string text = to_text(test::random_graph::make(roll, 2));
+    dice roll(seed);
+    std::string text = to_text(random_graph::make(roll, 2));
     constexpr std::array patches{"", "0", "1", "-", "_", ",", "%", "]", "}", "@", "\"", "9999999999", "2147483647"};
     std::size_t at = roll.wide(0, std::ssize(text) - 1);
     if (roll.one_in(2)) at = std::min(at, text.find_last_of("0123456789", at));

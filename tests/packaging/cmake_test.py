@@ -136,3 +136,12 @@ class FromSource(CMake):
         run(*self.configuration("-GNinja", "-DCOMPONENTS=COMPONENTS;prebuilt"))
         self.make("own")
         self.assertEqual((self.build / "own.npuc/lstm_vela.tflite").read_bytes(), self.compile_by_hand("lstm.tflite"))
+
+    def test_a_vendors_toolchain_from_the_tarball(self) -> None:
+        shutil.rmtree(self.project)
+        shutil.copytree(ROOT / "examples/acme", self.project)
+        run(*self.configuration("-GNinja"))
+        self.make("all")
+        run("ctest", "--test-dir", self.build, "--no-tests=error", "--output-on-failure")
+        (self.project / "channel_shuffle.cpp").touch()
+        self.assertEqual(self.make("all").count("Building CXX object"), 1)

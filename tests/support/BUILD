@@ -6,20 +6,14 @@ package(
 )
 
 cc_library(
-    name = "random",
-    hdrs = ["random.hpp"],
-    deps = ["//:ir"],
-)
-
-cc_library(
     name = "support",
     hdrs = [
         "fixture.hpp",
         "running.hpp",
     ],
     deps = [
-        ":random",
         "//:cli/io",
+        "//:conformance/random",
         "//tools/units:compiler",
         "//tools/units:simulator",
     ],
@@ -29,13 +23,4 @@ cc_library(
     name = "toy",
     hdrs = ["toy.hpp"],
     deps = ["//:framework"],
-)
-
-cc_library(
-    name = "random_graph",
-    hdrs = ["random_graph.hpp"],
-    deps = [
-        ":random",
-        "//:ops",
-    ],
 )

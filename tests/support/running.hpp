@@ -1,9 +1,8 @@
 // Compiles models for any stock variant, and runs them on the evaluator and on the simulator.
 #pragma once
 
-#include "tests/support/random.hpp"
-
 #include <npuc/cli/files.hpp>
+#include <npuc/conformance/dice.hpp>
 #include <npuc/ir/text.hpp>
 #include <npuc/prebuilt/simulator.hpp>
 #include <npuc/prebuilt/toolchain.hpp>

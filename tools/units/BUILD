@@ -43,9 +43,20 @@ npuc_units(
 )
 
 npuc_units(
+    name = "assembler",
+    srcs = ["assembler.cpp"],
+    deps = [
+        ":compiler",
+        ":simulator",
+        "//targets/ethosu:assembler",
+    ],
+)
+
+npuc_units(
     name = "command",
     srcs = [
         "command.cpp",
+        "conformance.cpp",
         "devices.cpp",
         "verify.cpp",
     ],

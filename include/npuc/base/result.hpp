@@ -21,6 +21,11 @@ struct error {
   std::string message;
 };
 
+inline constexpr std::string_view bug_prefix = "internal error, please report it: ";
+
+/// Whether the compiler is at fault, and not its input.
+inline bool is_bug(error const& failure) { return failure.message.find(bug_prefix) != std::string::npos; }
+
 template <class T> using result = boost::outcome_v2::basic_result<T, error, boost::outcome_v2::policy::terminate>;
 
 /// What `refuse` throws: the input is at fault, not npuc.
@@ -32,9 +37,16 @@ template <class... Args> [[noreturn]] void refuse(fmt::format_string<Args...> fo
   throw refusal(fmt::format(format, std::forward<Args>(args)...));
 }
 
+/// What `report_bug` and `ensure` throw.
+struct broken_invariant : std::logic_error {
+  broken_invariant(std::string_view broken, std::source_location where)
+      : std::logic_error(fmt::format("{} ({}:{})", broken, where.file_name(), where.line())), expectation(broken) {}
+  std::string expectation;
+};
+
 [[noreturn]] inline void report_bug(std::string_view broken,
                                     std::source_location where = std::source_location::current()) {
-  throw std::logic_error(fmt::format("{} ({}:{})", broken, where.file_name(), where.line()));
+  throw broken_invariant(broken, where);
 }
 
 /// For npuc's own invariants only. A bad input is refused instead.
@@ -58,7 +70,7 @@ template <class Work> auto attempt(Work&& work) -> result<std::invoke_result_t<W
   } catch (std::bad_alloc const&) {
     return error{"out of memory"};
   } catch (std::exception const& bug) {
-    return error{fmt::format("internal error, please report it: {}", bug.what())};
+    return error{fmt::format("{}{}", bug_prefix, bug.what())};
   }
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <npuc/cli/compile_command.hpp>
+#include <npuc/cli/conform_command.hpp>
 #include <npuc/cli/inspect_command.hpp>
 #include <npuc/cli/ops_command.hpp>
 #include <npuc/cli/simulate_command.hpp>
@@ -21,6 +22,7 @@ int run(toolkit const& tools, std::span<char const* const> arguments, std::ostre
     case action::simulate: detail::run_simulate(tools, asked); break;
     case action::inspect: detail::run_inspect(tools, asked, out); break;
     case action::ops: detail::run_ops(tools, asked, out); break;
+    case action::conform: detail::run_conform<Unused>(tools, asked, out); break;
     case action::reply: out << asked.reply; break;
     }
     if (!out.flush()) refuse("cannot write to the standard output");

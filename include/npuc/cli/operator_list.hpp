@@ -56,6 +56,18 @@ inline std::vector<op_info const*> descendants_of(op_info const* source, target_
   return found;
 }
 
+/// Those that the target lacks; or nothing, if it lacks some and the rest only move data.
+inline std::optional<name_set> lacking_among(std::span<op_info const* const> ops, target_tables const& tables) {
+  std::vector<op_info const*> const moving = op_infos<nn::structural_ops>();
+  name_set lacking;
+  bool computes = false;
+  for (op_info const* const op : ops) {
+    if (!tables.knows(op)) lacking.insert(op->name);
+    computes = computes || (tables.knows(op) && std::ranges::count(moving, op) == 0);
+  }
+  return lacking.empty() || computes ? std::optional(lacking) : std::nullopt;
+}
+
 /// Names a whole family, such as ethos-u85, in place of its variants.
 inline std::string targets_text(name_set const& some, name_set const& all) {
   auto const family_of = [](std::string_view name) { return name.substr(0, name.rfind('-')); };
@@ -130,15 +142,21 @@ inline std::string operator_list(toolkit const& tools, std::span<accelerator con
     target_tables const tables = npu.target.tables();
     context const where = npu.default_context();
     for (op_info const* const op : tables.source.ops) {
+      std::vector<op_info const*> const descendants = detail::descendants_of(op, tables);
+      std::optional<detail::name_set> const lacking = detail::lacking_among(std::span(descendants).subspan(1), tables);
+      if (!lacking) continue;
       auto const other = tools.other_formats.find(op->name);
       detail::operator_entry& entry =
           formats[other != tools.other_formats.end() ? other->second : ""][tools.names_in_files.at(op->name)];
-      for (op_info const* const made : detail::descendants_of(op, tables)) {
+      for (op_info const* const made : descendants) {
         entry.add(tables.source.support.of(made), where, npu.target.name);
         if (tables.support.of(made).empty()) continue;
         entry.limited_by.insert(made->name);
         cores[made->name].add(tables.support.of(made), where, npu.target.name);
       }
+      if (!lacking->empty())
+        entry.add(fmt::format("it must do without {}, which the NPU lacks", fmt::join(*lacking, ", ")),
+                  npu.target.name);
       if (tables.source.error_steps.is_declared_by(op))
         entry.add("where it cannot be exact, its error must be within `--tolerance`", npu.target.name);
     }

@@ -157,6 +157,13 @@ inline void add_ops_flags(CLI::App& app, request& into) {
   app.add_flag("--markdown", into.markdown, "Print a page of Markdown");
 }
 
+inline void add_conform_flags(CLI::App& app, request& into) {
+  add_list(app, "CASE", "", into.inputs, "A model, or an .ir file with a graph as text");
+  add_text(app, "--accelerator-config", "NPU", into.accelerator, "The NPU (default: all of them)");
+  add_number(app, "--graphs", into.graphs, 0, "How many seeded graphs to add for each NPU (default: 100)");
+  add_number(app, "--seed", into.seed, 0, "That of the first graph (default: 0)");
+}
+
 struct command {
   std::string_view name, purpose;
   void (*add_flags)(CLI::App&, request&);
@@ -169,6 +176,7 @@ inline constexpr auto commands = std::to_array<command>({
     {"simulate", "Runs a compiled model on given inputs", add_simulate_flags},
     {"inspect", "Reports a compiled model's memory, estimated cycles and commands", add_inspect_flags},
     {"ops", "Lists the operators that can run on the NPU, with their constraints", add_ops_flags},
+    {"conform", "Tests the operators, passes and targets that this command was built with", add_conform_flags},
 });
 
 inline std::string list_of_commands() {

@@ -11,7 +11,7 @@
 
 namespace npuc::cli {
 
-enum class action : std::uint8_t { compile, verify, simulate, inspect, ops, reply };
+enum class action : std::uint8_t { compile, verify, simulate, inspect, ops, conform, reply };
 
 struct request {
   cli::action action = action::compile;
@@ -47,7 +47,7 @@ struct request {
 
   std::vector<std::string> inputs, outputs;
   std::int64_t seed = 0;
-  int invocations = 3, max_difference = 0;
+  int invocations = 3, max_difference = 0, graphs = 100;
 
   bool disassemble = false, json = false, markdown = false;
 };

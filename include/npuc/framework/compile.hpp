@@ -166,7 +166,9 @@ inline compiled_model best_attempt(std::function<source_model()> const& import, 
   }
 
   keep_front(attempts);
-  attempt_at best = std::move(*pick_from_front(attempts, where));
+  attempt_at* const picked = pick_from_front(attempts, where);
+  ensure(picked != nullptr, "a target's passes keep to the SRAM limit, or throw `sram_shortage`");
+  attempt_at best = std::move(*picked);
   where = best.where;
   if (settings.trace_tradeoff) keep_front(best.compiled.tradeoff = tradeoff);
   show();
@@ -206,7 +208,7 @@ compiled_model compile_file(byte_view file, target_description const& target, op
 /// Checks a toolchain, and describes its targets.
 template <class Toolchain> std::vector<target_description> targets_of() {
   std::vector<target_description> targets;
-  if constexpr (std::is_same_v<verdict_on<Toolchain>, ok>) {
+  if constexpr (is_ok<verdict_on<Toolchain>>) {
     for_each_type<flatten<typename Toolchain::targets>>([&]<class Target> {
       targets.push_back(detail::describe_target<front_ends_of<Toolchain>, Target>());
       targets.back().is_default = std::is_same_v<Target, default_target_of<Toolchain>>;
@@ -228,11 +230,16 @@ inline target_description find_target(std::vector<target_description> const& tar
 
 /// Compiles the bytes of a model file to the bytes of another. The same input gives the same bytes.
 template <class Toolchain> result<compiled_model> compile(byte_view file, options const& settings) {
-  return attempt([&] {
-    target_description const target = find_target(targets_of<Toolchain>(), settings.target);
-    return with_front_end<Toolchain>(
-        file, [&]<class FrontEnd> { return detail::compile_file<FrontEnd>(file, target, settings); });
-  });
+  if constexpr (is_ok<verdict_on<Toolchain>>) {
+    return attempt([&] {
+      target_description const target = find_target(targets_of<Toolchain>(), settings.target);
+      return with_front_end<Toolchain>(
+          file, [&]<class FrontEnd> { return detail::compile_file<FrontEnd>(file, target, settings); });
+    });
+  } else {
+    static_assert(sizeof(verdict_on<Toolchain>) != 0);
+    return error{};
+  }
 }
 
 }  // namespace npuc

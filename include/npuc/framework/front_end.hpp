@@ -2,6 +2,7 @@
 //
 //   operators                                     its source operators
 //   simplifications                               optional: rules on several of them, which apply before placement
+//   template <class Operators> using verdict_on   optional: `ok`, or the first of them that it cannot read
 //   Source read(byte_view)                        refuses a damaged file
 //   source_model import(Source const&)
 //   bytes write(Source const&, program const&, memory_system const&)

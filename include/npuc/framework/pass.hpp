@@ -89,6 +89,11 @@ struct target_tables {
   rule_set simplify, optimize, lower, fuse;
   bool writes_variables_in_place = true;
   std::vector<pass_info> passes;
+
+  /// Whether the NPU has an operator, or a rule for it.
+  [[nodiscard]] bool knows(op_info const* op) const {
+    return std::ranges::count(native_ops, op) != 0 || !lower.of(op).empty();
+  }
 };
 
 /// A source operator that stays on the CPU.

@@ -85,10 +85,19 @@ struct source_tables {
   source_query<std::string> cpu_caveat, deviation;
 };
 
+/// Stands in a front end's list for operators that another translation unit compiles. See `tfl::pack_of`.
+template <auto const& Pack> struct linked {
+  static constexpr auto const& pack = Pack;
+};
+template <class T> inline constexpr bool is_linked = false;
+template <auto const& Pack> inline constexpr bool is_linked<linked<Pack>> = true;
+
 /// Enters one source operator, or a list of them.
 template <class Ops> void add_source_ops(source_tables& to) {
   if constexpr (is_list<Ops>) {
     for_each_type<Ops>([&]<class Member> { add_source_ops<Member>(to); });
+  } else if constexpr (is_linked<Ops>) {
+    Ops::pack.add_source_ops(to);
   } else {
     to.ops.push_back(&op_info_of<Ops>);
     add_support<supports<Ops, typename Ops::constraints>>(to.support);

@@ -125,6 +125,7 @@ struct frame {
 
 struct op_info {
   std::string_view name;
+  std::string_view builtin, custom;  // how a file spells a source operator: one of these
   std::span<port const> ports;
   bool variadic = false;
   int results = 1;
@@ -159,6 +160,8 @@ template <class T> std::vector<T> one_or_many(T one, std::type_identity<T> /*ite
 
 template <operator_declaration Op> consteval op_info describe_op() {
   op_info info{.name = Op::name};
+  if constexpr (requires { Op::builtin; }) info.builtin = Op::builtin;
+  if constexpr (requires { Op::custom; }) info.custom = Op::custom;
   if constexpr (requires { Op::ports; }) info.ports = Op::ports;
   if constexpr (requires { Op::variadic; }) info.variadic = Op::variadic;
   if constexpr (requires { Op::results; }) info.results = Op::results;

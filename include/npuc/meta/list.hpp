@@ -35,18 +35,22 @@ template <class List, class T> inline constexpr bool contains = boost::mp11::mp_
 template <class Anchor> struct anchor_is_not_in_the_list;
 
 namespace detail {
-template <class List, class Anchor, class... New> struct inserted {
+template <class List, class Anchor, class... New> struct replaced {
   using type = list<anchor_is_not_in_the_list<Anchor>>;
 };
 template <class List, class Anchor, class... New>
   requires contains<List, Anchor>
-struct inserted<List, Anchor, New...> {
-  using type = boost::mp11::mp_insert_c<List, boost::mp11::mp_find<List, Anchor>::value + 1, New...>;
+struct replaced<List, Anchor, New...> {
+  using at = boost::mp11::mp_find<List, Anchor>;
+  using type = flatten<boost::mp11::mp_replace_at<List, at, list<New...>>>;
 };
 }  // namespace detail
 
+/// With no `New`, it removes the anchor.
 template <class List, class Anchor, class... New>
-using insert_after = typename detail::inserted<flatten<List>, Anchor, New...>::type;
+using replace_in = typename detail::replaced<flatten<List>, Anchor, New...>::type;
+template <class List, class Anchor, class... New> using insert_after = replace_in<List, Anchor, Anchor, New...>;
+template <class List, class Anchor, class... New> using insert_before = replace_in<List, Anchor, New..., Anchor>;
 
 /// Calls `f.template operator()<T>()` for each direct member of a list.
 template <class List, class F> constexpr void for_each_type(F&& f) {

@@ -2,10 +2,9 @@
 // It serves any toolchain.
 #pragma once
 
+#include <npuc/prebuilt/command.hpp>
 #include <npuc/prebuilt/simulator.hpp>
 #include <npuc/prebuilt/toolchain.hpp>
-
-#include <npuc/cli/run.hpp>
 #include <npuc/targets/ethosu/device.hpp>
 
 namespace npuc {
@@ -13,7 +12,5 @@ namespace npuc {
 #define NPUC_UNIT extern template
 #include <npuc/prebuilt/devices.inc>
 #undef NPUC_UNIT
-
-extern template int cli::run<>(toolkit const&, std::span<char const* const>, std::ostream&, std::ostream&);
 
 }  // namespace npuc

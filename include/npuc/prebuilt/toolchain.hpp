@@ -4,6 +4,7 @@
 // Each .inc file lists what one unit instantiates. Anything that is not listed still works, and only takes longer.
 #pragma once
 
+#include <npuc/prebuilt/api.hpp>
 #include <npuc/toolchain.hpp>
 
 namespace npuc {
@@ -14,12 +15,10 @@ namespace npuc {
 #include <npuc/prebuilt/operators.inc>
 #include <npuc/prebuilt/passes.inc>
 #include <npuc/prebuilt/schedule.inc>
+#include <npuc/prebuilt/toolchain.inc>
 #include <npuc/prebuilt/tosa.inc>
 #include <npuc/prebuilt/u55.inc>
 #include <npuc/prebuilt/u85.inc>
 #undef NPUC_UNIT
-
-extern template std::vector<target_description> targets_of<toolchain>();
-extern template result<compiled_model> compile<toolchain>(byte_view, options const&);
 
 }  // namespace npuc

@@ -4,8 +4,7 @@
 
 #include <npuc/framework/compile.hpp>
 #include <npuc/ops/state.hpp>
-#include <npuc/tflite/file/builtin.hpp>
-#include <npuc/tflite/import.hpp>
+#include <npuc/tflite/container.hpp>
 
 #include <map>
 #include <utility>
@@ -94,15 +93,22 @@ inline source_model as_source(model const& ir, tflite::subgraph const& outside) 
 
 }  // namespace detail
 
-template <class Toolchain> result<compiled_model> compile_graph(model const& ir, options const& settings) {
+/// It does not look at `settings.target`.
+template <class Unused = void>
+result<compiled_model> compile_graph_for(target_description const& target, model const& ir, options const& settings) {
   return attempt([&] {
-    target_description const target = find_target(targets_of<Toolchain>(), settings.target);
     verify(ir);
     tflite::file const outside = detail::interface_of(ir);
     compiled_model compiled =
         npuc::detail::compile_source([&] { return detail::as_source(ir, outside.subgraphs[0]); }, target, settings);
-    compiled.file = Toolchain::front_end::write(outside, compiled.program, compiled.system);
+    compiled.file = container<Unused>::write(outside, compiled.program, compiled.system);
     return compiled;
+  });
+}
+
+template <class Toolchain> result<compiled_model> compile_graph(model const& ir, options const& settings) {
+  return attempt([&] {
+    return value_or_refuse(compile_graph_for(find_target(targets_of<Toolchain>(), settings.target), ir, settings));
   });
 }
 

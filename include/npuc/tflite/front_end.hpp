@@ -1,9 +1,7 @@
 // The .tflite front end.
 #pragma once
 
-#include <npuc/base/memory_system.hpp>
-#include <npuc/tflite/file/package.hpp>
-#include <npuc/tflite/file/read.hpp>
+#include <npuc/tflite/container.hpp>
 #include <npuc/tflite/import.hpp>
 #include <npuc/tflite/ops/arithmetic.hpp>
 #include <npuc/tflite/ops/batch_matmul.hpp>
@@ -101,34 +99,11 @@ using operators = list<weighted_operators, element_operators, rearranging_operat
 /// Rules on several source operators at once, which apply before placement.
 using simplifications = list<tabulate_floats>;
 
-/// The notes in which a compiled file says what it was tuned for.
-inline constexpr char const* system_note = "system_config";
-inline constexpr char const* memory_mode_note = "memory_mode";
-
-/// What does not depend on the operators.
-template <class = void> struct container {
-  static tflite::file read(byte_view data);
-  static bytes write(tflite::file const& source, program const& compiled, memory_system const& system);
-
-  static bool has_custom_operator(tflite::file const& source, std::string_view code) {
-    return std::ranges::any_of(source.subgraphs, [&](tflite::subgraph const& graph) {
-      return std::ranges::count(graph.operations, code, &tflite::operation::custom_code) != 0;
-    });
-  }
-};
-
-template <class Unused> tflite::file container<Unused>::read(byte_view data) {
-  return value_or_refuse(tflite::read_file(data));
-}
-template <class Unused>
-bytes container<Unused>::write(tflite::file const& source, program const& compiled, memory_system const& system) {
-  return tflite::package(source, compiled, {{system_note, system.system_name}, {memory_mode_note, system.mode_name}});
-}
-
 /// To add an operator: `basic_front_end<list<my_operator, tfl::operators>>`.
 template <class Operators> struct basic_front_end : container<> {
   using operators = Operators;
   using simplifications = tfl::simplifications;
+  template <class Ops> using verdict_on = verdict_on_reading<Ops>;
 
   static source_model import(tflite::file const& source) { return import_model<Operators>(source); }
 };

@@ -7,6 +7,7 @@
 #include <npuc/framework/source_op.hpp>
 #include <npuc/ops/state.hpp>
 #include <npuc/tflite/file/builtin.hpp>
+#include <npuc/tflite/reader.hpp>
 #include <npuc/tflite/resources.hpp>
 
 #include <map>
@@ -15,51 +16,6 @@
 #include <vector>
 
 namespace npuc::tfl {
-
-struct operator_reader {
-  op_info const* info;
-  std::shared_ptr<void const> (*read)(tflite::operation const&, std::span<tensor_type const> intermediates);
-};
-
-/// By builtin code and, for a custom operator, custom code.
-using reader_table = std::map<std::pair<std::int32_t, std::string_view>, operator_reader>;
-
-/// An operator declares `builtin`, its name in the schema, and reads its options from a table; or it declares
-/// `custom`, its custom code, and reads them from bytes. After a table, `read` may take the intermediates' types.
-template <class Op>
-std::shared_ptr<void const> read_operator(tflite::operation const& op, std::span<tensor_type const> intermediates) {
-  if constexpr (std::is_empty_v<Op>)
-    return std::make_shared<Op const>();
-  else if constexpr (requires { Op::custom; })
-    return std::make_shared<Op const>(Op::read(op.custom_options));
-  else if constexpr (requires { Op::read(op.options, intermediates); })
-    return std::make_shared<Op const>(Op::read(op.options, intermediates));
-  else
-    return std::make_shared<Op const>(Op::read(op.options));
-}
-
-/// Enters one operator, or a list of them. The first for a code wins, so a vendor's own can stand before npuc's.
-template <class Ops> void add_readers(reader_table& to) {
-  if constexpr (is_list<Ops>) {
-    for_each_type<Ops>([&]<class Member> { add_readers<Member>(to); });
-  } else if constexpr (requires { Ops::custom; }) {
-    to.try_emplace({tflite::custom_builtin_code, Ops::custom}, operator_reader{&op_info_of<Ops>, &read_operator<Ops>});
-  } else {
-    constexpr std::int32_t code = tflite::builtin_code(Ops::builtin);
-    to.try_emplace({code, {}}, operator_reader{&op_info_of<Ops>, &read_operator<Ops>});
-  }
-}
-
-inline tflite::tensor tensor_for(tensor_type const& type) {
-  quantisation const quant = type.quant ? *type.quant : quantisation{};
-  return {.type_code = tflite::type_code(type.element),
-          .element = type.element,
-          .shape = {type.shape.begin(), type.shape.end()},
-          .size_bytes = type.size_bytes(),
-          .scales = quant.scales,
-          .zero_points = quant.zero_points,
-          .quantized_dimension = quant.axis};
-}
 
 namespace detail {
 
@@ -246,10 +202,14 @@ private:
 }  // namespace detail
 
 /// The model borrows its constants from the file's bytes.
+template <class = void> source_model import_with(reader_table const& readers, tflite::file const& file) {
+  return detail::importer(file, readers).run();
+}
+
 template <class Ops> source_model import_model(tflite::file const& file) {
   reader_table readers;
   add_readers<Ops>(readers);
-  return detail::importer(file, readers).run();
+  return import_with(readers, file);
 }
 
 }  // namespace npuc::tfl

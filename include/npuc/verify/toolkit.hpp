@@ -101,25 +101,42 @@ template <class Toolchain> source_model import_any(tflite::file const& source) {
   });
 }
 
+template <class... Targets>
+auto check_devices(list<Targets...>)
+    -> std::type_identity<first_mistake<typename decltype(check_traits<Targets>(list<trait::device>{}))::type...>>;
+
+template <class Toolchain> auto check_toolkit() {
+  if constexpr (is_ok<verdict_on<Toolchain>>)
+    return decltype(check_devices(flatten<typename Toolchain::targets>{})){};
+  else
+    return std::type_identity<verdict_on<Toolchain>>{};
+}
+
 }  // namespace detail
 
+/// This instantiates the whole compiler. Call it in one file, and hand the result to the others.
 template <class Toolchain> toolkit toolkit_of() {
-  toolkit tools{
-      .compile = &compile<Toolchain>, .read = &detail::read_any<Toolchain>, .import = &detail::import_any<Toolchain>};
-  std::vector<target_description> const targets = targets_of<Toolchain>();
-  for_each_type<flatten<typename Toolchain::targets>>([&]<class Target> {
-    tools.accelerators.push_back(
-        {targets[tools.accelerators.size()], make_device<bound<typename Target::device, Target>>(Target::config)});
-  });
-  for_each_type<front_ends_of<Toolchain>>([&]<class FrontEnd> {
-    for_each_type<flatten<typename FrontEnd::operators>>([&]<class Op> {
-      if constexpr (requires { Op::custom; })
-        tools.names_in_files.emplace(Op::name, Op::custom);
-      else
-        tools.names_in_files.emplace(Op::name, Op::builtin);
-      if constexpr (requires { FrontEnd::format; }) tools.other_formats.emplace(Op::name, FrontEnd::format);
+  toolkit tools{};
+  using verdict = typename decltype(detail::check_toolkit<Toolchain>())::type;
+  if constexpr (is_ok<verdict>) {
+    tools = {
+        .compile = &compile<Toolchain>, .read = &detail::read_any<Toolchain>, .import = &detail::import_any<Toolchain>};
+    std::vector<target_description> const targets = targets_of<Toolchain>();
+    for_each_type<flatten<typename Toolchain::targets>>([&]<class Target> {
+      tools.accelerators.push_back(
+          {targets[tools.accelerators.size()], make_device<bound<typename Target::device, Target>>(Target::config)});
     });
-  });
+    for_each_type<front_ends_of<Toolchain>>([&]<class FrontEnd> {
+      source_tables source;
+      add_source_ops<typename FrontEnd::operators>(source);
+      for (op_info const* const op : source.ops) {
+        tools.names_in_files.emplace(op->name, op->custom.empty() ? op->builtin : op->custom);
+        if constexpr (requires { FrontEnd::format; }) tools.other_formats.emplace(op->name, FrontEnd::format);
+      }
+    });
+  } else {
+    static_assert(sizeof(verdict) != 0);
+  }
   return tools;
 }
 

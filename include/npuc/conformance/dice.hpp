@@ -6,7 +6,7 @@
 #include <numeric>
 #include <random>
 
-namespace npuc::test {
+namespace npuc {
 
 class dice {
 public:
@@ -70,4 +70,4 @@ private:
   std::mt19937_64 engine_;
 };
 
-}  // namespace npuc::test
+}  // namespace npuc

@@ -1,7 +1,7 @@
-// A vendor's toolchain: npuc with one more operator, one more pass and one more variant.
-#pragma once
+#include "acme.hpp"
 
-#include <npuc/prebuilt/toolchain.hpp>
+#include <npuc/tflite/ops/common.hpp>
+#include <npuc/tflite/reader.hpp>
 
 namespace acme {
 
@@ -35,35 +35,20 @@ struct channel_shuffle {
     value const grouped = nn::reshape(b, op[input], {pixels, op->groups, type.depth() / op->groups});
     return nn::reshape(b, nn::transpose(b, grouped, {0, 2, 1}), type.shape);
   }
-};
 
-inline constexpr std::int64_t cache_line_bytes = 64;
-
-/// No two buffers share a line of the CPU's cache, so the driver can flush or drop each by itself.
-struct pad_to_cache_lines : pass_defaults {
-  static constexpr std::string_view name = "pad-to-cache-lines";
-  using needs = list<bufferized>;
-  using breaks = list<allocated>;
-
-  static void run(compilation& job) {
-    for (buffer& each : job.plan.buffers) each.size_bytes = round_up(each.size_bytes, cache_line_bytes);
+  /// Optional. The conformance suite holds `legalize` to it.
+  static integers evaluate(op_ref<channel_shuffle> const& op, frame& in) {
+    int const channels = op.type(input).depth();
+    op.expect(groups_are_equal::holds(op).holds, groups_are_equal::text());
+    integers shuffled = in[input];
+    for (int at = 0; at < std::ssize(shuffled); ++at) {
+      int const channel = at % channels;
+      shuffled[at] = in[input][at - channel + channel % op->groups * (channels / op->groups) + channel / op->groups];
+    }
+    return shuffled;
   }
 };
 
-/// An Ethos-U55-128 on a slow board.
-struct npu : ethosu::u55_128 {
-  static constexpr ethosu::npu_config config = [] {
-    ethosu::npu_config row = ethosu::u55_128::config;
-    row.name = "acme-npu";
-    row.default_system = "Ethos_U55_Deep_Embedded";
-    return row;
-  }();
-  using passes = insert_after<ethosu::u55_128::passes, ethosu::choose_layouts, pad_to_cache_lines>;
-};
-
-struct toolchain {
-  using front_end = tfl::basic_front_end<list<channel_shuffle, tfl::operators>>;
-  using targets = list<npu>;
-};
+tfl::operator_pack const operators = tfl::pack_of<channel_shuffle>();
 
 }  // namespace acme

@@ -2,11 +2,10 @@
 // whose carried values swap or pass through, variables that are read late or returned, and values that are used twice.
 #pragma once
 
-#include "tests/support/random.hpp"
-
+#include <npuc/conformance/dice.hpp>
 #include <npuc/ops/core.hpp>
 
-namespace npuc::test {
+namespace npuc {
 
 class random_graph {
 public:
@@ -174,4 +173,4 @@ private:
   std::vector<value> values_;
 };
 
-}  // namespace npuc::test
+}  // namespace npuc
