@@ -90,9 +90,9 @@ TEST_CASE("a pass that breaks a property in silence is named") {
   CHECK_THROWS_WITH(run_target<target>({.verify_passes = true}), Contains("after the pass reverse: the names are not"));
 }
 
-TEST_CASE("an unknown target is refused with the known ones") {
+TEST_CASE("an unknown target is refused with the nearest known one") {
   CHECK_THROWS_WITH(find_target(targets_of<toy::toolchain<toy::target>>(), "tot"),
-                    Contains("there is no accelerator 'tot'; choose one of toy"));
+                    Contains("there is no accelerator 'tot'; did you mean toy?"));
 }
 
 TEST_CASE("the first rule that matches applies") {
