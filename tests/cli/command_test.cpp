@@ -213,8 +213,8 @@ TEST_CASE_FIXTURE(workplace, "--emit-c gives the model's interface and exactly i
 }
 
 TEST_CASE_FIXTURE(workplace, "the layers account for all cycles and MACs, and the buffers for the SRAM") {
-  for (std::string const name :
-       {"npu_heavy_cnn_i8", "npu_residual_cnn_i8", "npu_lstm_stacked_i8", "mixed_cpu_between", "npu_concat_depth_i8"}) {
+  for (std::string const name : {"npu_heavy_cnn_i8", "npu_residual_cnn_i8", "npu_lstm_stacked_i8", "mixed_cpu_between",
+                                 "npu_concat_depth_i8", "mixed_lstm_then_cpu"}) {
     for (arguments const& flags : {arguments{}, {"--optimise=Size"}, {"--accelerator-config=ethos-u85-256"}}) {
       INFO(name, " ", fmt::to_string(fmt::join(flags, " ")));
       compile(name, flags);
@@ -230,6 +230,8 @@ TEST_CASE_FIXTURE(workplace, "the layers account for all cycles and MACs, and th
       auto const cycles = inspect({output(name)}).get<double>("cycles");
       CHECK(std::abs(sum("layers", "cycles") + facts.get<double>("handover_cycles") - cycles) <=
             facts.get_child("layers").size());
+      int const idle_cycles = facts.get<int>("handover_cycles") - 2000 * (facts.get<int>("npu_islands") - 1);
+      CHECK((name == "mixed_lstm_then_cpu" ? idle_cycles > 0 && idle_cycles < 1000 : idle_cycles == 0));
       CHECK(sum("layers", "macs") == facts.get<double>("macs"));
       CHECK_FALSE(facts.get_child("tradeoff").empty());
       int top = 0;

@@ -12,6 +12,7 @@
 #include <numeric>
 #include <ranges>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace npuc::cli {
@@ -122,9 +123,10 @@ private:
       waiting.clear();
       now_ += cycles;
     };
+    double handover_cycles = 0;  // the first island needs none
     for (std::size_t index = 0; index < plan_.calls.size(); ++index) {
       if (auto const* const island = std::get_if<npu_call>(&job_.program.calls.at(index))) {
-        take_cpu_turns(now_ > 0 ? npu.handover_cycles : 0);
+        take_cpu_turns(std::exchange(handover_cycles, npu.handover_cycles));
         add_island(npu.trace(island->payload, job_.context.system));
       } else {
         waiting.push_back(plan_.calls[index].tasks.first);

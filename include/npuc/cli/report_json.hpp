@@ -93,6 +93,14 @@ inline json work_json(layer_work const& of) {
   return made.line();
 }
 
+/// An island with no work of its own, such as the one that keeps variables alive, counts as handing over.
+inline double handover_cycles(report const& of, profile const& seen) {
+  if (seen.work.empty() || !of.figures.streams) return of.npu.device->handover_cycles * (of.figures.npu_islands - 1);
+  double rest = of.figures.streams->cycles;
+  for (layer_work const& each : seen.work) rest -= total_of(each.added_cycles);
+  return rest;
+}
+
 inline json block_json(memory_block const& of) {
   json_object made = timed("role", of.role, of.layer, of.when);
   made.add("area", of.area == memory_area::cache ? "cache" : "arena")
@@ -114,7 +122,7 @@ inline void add_compiler_facts(json_object& facts, report const& of, compiled_mo
     return json_object().add("sram_bytes", each.sram_bytes).add("cycles", std::llround(each.cycles)).line();
   };
   facts.add("macs_per_cycle", macs_per_cycle(of.npu))
-      .add("handover_cycles", of.npu.device->handover_cycles * (of.figures.npu_islands - 1))
+      .add("handover_cycles", std::llround(detail::handover_cycles(of, seen)))
       .add("external_memory", of.system.external.kind == memory_kind::dram ? "DRAM" : "flash")
       .add("sram_limit_bytes", of.system.sram_limit_bytes)
       .add("feature_map_bytes", compiled.program.feature_map_bytes)
