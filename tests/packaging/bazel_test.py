@@ -44,7 +44,7 @@ class Workspace(Downstream):
         return run(*self.bazel, verb, *self.options, *arguments, cwd=self.project)
 
     def check_rules(self) -> None:
-        self.assertIn("2 tests pass", self.call("test", "//:all"))
+        self.assertIn("3 tests pass", self.call("test", "//:all"))
         built = self.project / "bazel-bin"
         self.check_firmware(built / "firmware")
         expected = self.compile_by_hand("lstm.tflite", "--accelerator-config=ethos-u85-256", "--optimise=Size")

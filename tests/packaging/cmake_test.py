@@ -84,6 +84,16 @@ class WithBuiltCommand(CMake):
         self.assertEqual((self.build / "copy").read_bytes(), expected)
         self.assertEqual({file.name for file in self.build.glob("*.npuc/*.h")}, {"wake_word_model.h", "net_model.h"})
 
+    def test_a_float_model(self) -> None:
+        with (self.project / "CMakeLists.txt").open("a") as file:
+            file.write("npuc_add_model(real MODEL float_model.tflite CALIBRATION samples.npy ACTIVATIONS int16)\n")
+        run(*self.configuration())
+        self.make("real")
+        expected = self.compile_by_hand("float_model.tflite", "--calibration=samples.npy", "--activations=int16")
+        self.assertEqual((self.build / "real.npuc/float_model_vela.tflite").read_bytes(), expected)
+        (self.project / "samples.npy").touch()
+        self.assertIn("Compiling the model real", self.make("real"))
+
     def test_mistakes(self) -> None:
         cases = {
             "npuc_add_model(a lstm.tflite)": "'lstm.tflite' is no keyword",

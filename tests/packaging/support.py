@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import struct
 import subprocess
 import tempfile
 import unittest
@@ -37,6 +38,12 @@ def replace_in(file: Path, old: str, new: str) -> None:
     file.write_text(text.replace(old, new))
 
 
+def float_samples() -> bytes:
+    """A .npy file of eight inputs for float_model.tflite."""
+    header = "{'descr': '<f4', 'fortran_order': False, 'shape': (8, 4, 5), }".ljust(117) + "\n"
+    return struct.pack("<8sH118s160f", b"\x93NUMPY\1\0", 118, header.encode(), *(n % 7 / 3 - 1 for n in range(160)))
+
+
 class Downstream(unittest.TestCase):
     """Each test gets a copy of project/, and the tarball unpacked at `prefix`."""
 
@@ -47,6 +54,8 @@ class Downstream(unittest.TestCase):
         self.project = self.scratch / "project"
         shutil.copytree(Path(__file__).parent / "project", self.project)
         shutil.copy(ROOT / "examples/lstm.tflite", self.project)
+        shutil.copy(ROOT / "tests/models/float_model.tflite", self.project)
+        (self.project / "samples.npy").write_bytes(float_samples())
         shutil.copy(ROOT / "tools/npuc.cpp", self.project / "own_command.cc")
         self.prefix = self.scratch / "unpacked"
         self.prefix.mkdir()

@@ -33,6 +33,18 @@ npuc_verify_test(
     model = ":small",
 )
 
+npuc_model(
+    name = "real",
+    src = "float_model.tflite",
+    activations = "int16",
+    calibration = ["samples.npy"],
+)
+
+npuc_verify_test(
+    name = "real_test",
+    model = ":real",
+)
+
 # other.tflite has other weights, so this must fail.
 npuc_verify_test(
     name = "wrong_test",
