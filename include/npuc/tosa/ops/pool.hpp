@@ -21,8 +21,7 @@ struct pooling {
     }
     static finding holds(auto const& op) {
       per_axis<int> const& pad = op->window.pad;
-      finding const sized = has_numbers(op->kernel, "kernel", 2, 1);
-      if (!sized.holds) return sized;
+      if (finding sized = has_numbers(op->kernel, "kernel", 2, 1); !sized.holds) return sized;
       return require(std::max(pad[0], pad[1]) < op->kernel[0] && std::max(pad[2], pad[3]) < op->kernel[1],
                      "the padding is [{}]", fmt::join(pad, ", "));
     }
