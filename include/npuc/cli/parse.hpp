@@ -100,7 +100,7 @@ inline void add_vela_flags(CLI::App& app, request& into) {
 }
 
 inline void add_compile_flags(CLI::App& app, request& into) {
-  add_text(app, "MODEL", "", into.original, "A quantised .tflite file");
+  add_text(app, "MODEL", "", into.original, "A quantised .tflite or .tosa file");
   add_text(app, "--accelerator-config", "NPU", into.accelerator,
            fmt::format("The NPU (default: {})", into.default_accelerator).c_str());
   add_system_flags(app, into);
