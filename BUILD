@@ -36,7 +36,21 @@ cc_library(
     name = "tflite",
     hdrs = glob(["include/npuc/tflite/*.hpp"]),
     strip_include_prefix = "include",
-    deps = [":tflite/ops"],
+    deps = [
+        ":real",
+        ":tflite/ops",
+    ],
+)
+
+# The front end for Android's Neural Networks API: <npuc/nnapi.hpp>.
+cc_library(
+    name = "nnapi",
+    hdrs = ["include/npuc/nnapi.hpp"] + glob(["include/npuc/nnapi/**/*.hpp"]),
+    strip_include_prefix = "include",
+    deps = [
+        ":tflite",
+        "//passes",
+    ],
 )
 
 cc_library(

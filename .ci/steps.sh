@@ -139,6 +139,14 @@ step_programs() {
   bazel-bin/tests/targets/ethosu/sim/run_raw ../shared/golden/raw-conv-u55 ethos-u55-128
 }
 
+# Android's published vectors, and two real models rebuilt as NNAPI models.
+step_nnapi() {
+  strict_run --help >/dev/null
+  /usr/bin/bazel-4 build --config=offline //tests/nnapi:nnapi_test
+  NPUC_NNAPI_VECTORS=../shared/golden-nnapi NPUC_MLPERF_MODELS=../shared/models/feedforward \
+    bazel-bin/tests/nnapi/nnapi_test --no-skip --test-suite=published
+}
+
 step_fuzz() {
   need_python
   strict_run --help >/dev/null

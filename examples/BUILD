@@ -23,6 +23,11 @@ filegroup(
     ],
     "by_hand": ["//tools/units:assembler"],
     "embed": ["//tools/units:compiler"],
+    "nnapi_driver": [
+        "//:nnapi",
+        "//tools/units:compiler",
+        "//tools/units:simulator",
+    ],
 }.items()]
 
 # Each vendor's toolchain, and the cases that it gives the conformance suite.

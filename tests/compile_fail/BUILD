@@ -48,3 +48,10 @@ compile_fail_test(
         "//tests/support:toy",
     ],
 )
+
+compile_fail_test(
+    name = "bad_hal_policy",
+    src = "bad_hal_policy.cpp",
+    message = "hal_policy_lacks_or_mistypes<my_hal, npuc::nnapi::hal_member::dimensions>",
+    deps = ["//:nnapi"],
+)

@@ -127,6 +127,10 @@ def _cells() -> Iterator[tuple[str, Callable[[Graph], Results]]]:
         yield name, partial(_cell, shape=shape, units=13, time_major=form == "time_major", **settings)
     sequence = partial(_cell, shape=(2, 3, 7), units=16)
     yield "clips", partial(sequence, projection=11, projection_clip=0.3, cell_clip=0.6, cell_exponent=-15)
+    yield (
+        "step_clips",
+        partial(_cell, shape=(5, 7), units=16, peephole=True, projection=16, projection_clip=0.3, cell_clip=0.6),
+    )
     yield "saturating", partial(sequence, cifg=True, peephole=True, gain=6, cell_exponent=-10)
     yield "quiet_layer_norm", _quiet
 

@@ -24,10 +24,7 @@ public:
   }
 
   [[nodiscard]] value apply(binary const& op, value x, value y, element_type result = i32) const {
-    shape sizes = b_->type(x).shape;
-    shape shorter = b_->type(y).shape;
-    if (sizes.size() < shorter.size()) std::swap(sizes, shorter);
-    std::transform(shorter.rbegin(), shorter.rend(), sizes.rbegin(), sizes.rbegin(), std::ranges::max);
+    shape const sizes = common_shape(b_->type(x).shape, b_->type(y).shape).value();
     return b_->add(op, {broadcast(*b_, x, sizes), broadcast(*b_, y, sizes)}, {result, sizes});
   }
   [[nodiscard]] value apply(rescale const& op, value x, element_type result = i32) const {

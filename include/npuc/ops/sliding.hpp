@@ -1,10 +1,12 @@
 // The geometry that convolutions and pools share: a window that slides over an [N, H, W, C] tensor.
 #pragma once
 
+#include <npuc/base/arithmetic.hpp>
 #include <npuc/ir/op.hpp>
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 
 namespace npuc::nn {
 
@@ -20,6 +22,13 @@ struct sliding_axis {
   }
   [[nodiscard]] bool is_padded(int inputs, int outputs) const { return pad > 0 || overhang(inputs, outputs) > 0; }
   [[nodiscard]] bool is_point() const { return taps == 1 && stride == 1 && pad == 0; }
+  /// The first tap that lies in the input and the one after the last, for a window that starts at this position.
+  [[nodiscard]] std::pair<std::int64_t, std::int64_t> taps_within(int inputs, std::int64_t start) const {
+    auto const reaching = [&](std::int64_t position) {
+      return std::min<std::int64_t>(ceil_div(std::max<std::int64_t>(position - start, 0), dilation), taps);
+    };
+    return {reaching(0), reaching(inputs)};
+  }
 };
 
 inline void expect_sliding(node_ref op, tensor_type const& input, sliding_axis y, sliding_axis x) {
@@ -41,11 +50,12 @@ template <class F> void for_each_tap(shape const& input, shape const& output, sl
     std::int64_t const image = pixel / output[2] / output[1];
     std::int64_t const top = pixel / output[2] % output[1] * y.stride - y.pad;
     std::int64_t const left = pixel % output[2] * x.stride - x.pad;
-    for (std::int64_t tap = 0; tap < std::int64_t{y.taps} * x.taps; ++tap) {
-      std::int64_t const row = top + tap / x.taps * y.dilation;
-      std::int64_t const column = left + tap % x.taps * x.dilation;
-      if (row >= 0 && row < input[1] && column >= 0 && column < input[2])
-        f(pixel, tap, (image * input[1] + row) * input[2] + column);
+    auto const [first_row, end_row] = y.taps_within(input[1], top);
+    auto const [first_column, end_column] = x.taps_within(input[2], left);
+    for (std::int64_t row = first_row; row < end_row; ++row) {
+      std::int64_t const start = (image * input[1] + top + row * y.dilation) * input[2] + left;
+      for (std::int64_t column = first_column; column < end_column; ++column)
+        f(pixel, row * x.taps + column, start + column * x.dilation);
     }
   }
 }

@@ -49,6 +49,9 @@ struct transposed_conv {
   std::function<value(conv const&, value image, value weights, std::span<int const> channels, shape const& result)> add;
 
   value build(builder& b) const {
+    constexpr int most_phases = 1 << 12;
+    if (std::int64_t{y.phases()} * x.phases() > most_phases)
+      refuse("the product of the strides must be at most {}, but they are {} and {}", most_phases, y.stride, x.stride);
     // The phases of a row lie side by side as channels do. One convolution makes them all if they read the same
     // inputs, or if they are too thin to fill a MAC array alone.
     constexpr int thin = 8;

@@ -100,6 +100,16 @@ inline value select(builder& b, value from, int axis, int index) {
 inline value transpose(builder& b, value from, per_axis<int> const& order) {
   return pick(b, from, npuc::transpose(whole(b, from), order));
 }
+/// The shape that two broadcast to, aligned at their last axes as in NumPy. Nothing if there is none.
+inline std::optional<shape> common_shape(shape sizes, shape other) {
+  if (sizes.size() < other.size()) std::swap(sizes, other);
+  for (auto size = sizes.end() - std::ssize(other); int const wanted : other) {
+    if (*size == 1) *size = wanted;
+    if (*size++ != wanted && wanted != 1) return std::nullopt;
+  }
+  return sizes;
+}
+
 inline value broadcast(builder& b, value from, shape const& sizes) {
   return pick(b, from, npuc::broadcast(whole(b, from), sizes));
 }

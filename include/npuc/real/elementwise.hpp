@@ -116,16 +116,11 @@ inline value apply(builder& b, function const& f, value x) {
 
 /// The operands are broadcast together, as in NumPy.
 inline value apply(builder& b, arithmetic kind, value x, value y) {
-  shape sizes = b.type(x).shape;
-  shape shorter = b.type(y).shape;
-  if (sizes.size() < shorter.size()) std::swap(sizes, shorter);
-  std::transform(shorter.rbegin(), shorter.rend(), sizes.rbegin(), sizes.rbegin(), [&](int one, int other) {
-    if (one != other && one != 1 && other != 1)
-      refuse("the shapes [{}] and [{}] cannot be broadcast together", fmt::join(b.type(x).shape, ", "),
-             fmt::join(b.type(y).shape, ", "));
-    return one == 1 ? other : one;
-  });
-  return b.add(binary{.kind = kind}, {nn::broadcast(b, x, sizes), nn::broadcast(b, y, sizes)}, type_of(sizes));
+  std::optional<shape> const sizes = nn::common_shape(b.type(x).shape, b.type(y).shape);
+  if (!sizes)
+    refuse("the shapes [{}] and [{}] cannot be broadcast together", fmt::join(b.type(x).shape, ", "),
+           fmt::join(b.type(y).shape, ", "));
+  return b.add(binary{.kind = kind}, {nn::broadcast(b, x, *sizes), nn::broadcast(b, y, *sizes)}, type_of(*sizes));
 }
 
 }  // namespace npuc::real

@@ -59,6 +59,13 @@ struct lstm_ports {
   }
   static int units(node_ref op) { return op.type(ports[biases + 1]).depth(); }
 
+  /// The shape of the weights or the bias in a slot, for a cell of these widths.
+  static shape parameter_shape(int slot, int inputs, int count, int outputs) {
+    if (slot < peepholes) return {count, slot < recurrent_weights ? inputs : outputs};
+    if (slot == projection) return {outputs, count};
+    return {slot == projection + 1 ? outputs : count};
+  }
+
   /// Tests that each of these operands is there exactly if it is `wanted`.
   static finding all_are(node_ref op, bool wanted, std::initializer_list<int> slots) {
     for (int const slot : slots)
@@ -159,9 +166,8 @@ struct lstm_weights_fit : lstm_ports {
     auto const fits = [&](port const& at) {
       if (at.slot >= biases && at.slot < projection) return bias_suits(op, at, op.type(input).element, count).holds;
       if (at.slot == projection + 1) return bias_suits(op, at, i8, outputs).holds;
-      tensor_type wanted{i16, {count}};
-      if (at.slot < peepholes) wanted = {i8, {count, at.slot < recurrent_weights ? op.type(input).depth() : outputs}};
-      if (at.slot == projection) wanted = {i8, {outputs, count}};
+      shape const sizes = parameter_shape(at.slot, op.type(input).depth(), count, outputs);
+      tensor_type const wanted{sizes.size() == 2 ? i8 : i16, sizes};
       tensor_type const type = op.type(at);
       return same_storage(type, wanted) && has_usable_quantisation(type).holds && type.zero_point() == 0;
     };
