@@ -127,6 +127,7 @@ using target = list<>;
 }
 
 // Other ways into the library.
+// NOLINTBEGIN(misc-use-internal-linkage): this file is never linked
 
 namespace sound {
 template <class Toolchain> void enter() { npuc::targets_of<Toolchain>(); }
@@ -205,3 +206,4 @@ inline void instantiate() {
   npuc::tfl::pack_of<op>();
 }
 }  // namespace NPUC_MUST_FAIL
+// NOLINTEND(misc-use-internal-linkage)

@@ -131,7 +131,7 @@ TEST_CASE_FIXTURE(cli::scratch_folder, "an NPU that is not an Ethos-U has the wh
 /// The suite's first complaint about a toolkit, or nothing.
 doctest::String complaint(toolkit const& tools, std::string_view graph = {}) {
   conformance_options settings{.graphs = graph.empty() ? 10 : 0};
-  if (!graph.empty()) settings.cases = {{"case.ir", {graph.begin(), graph.end()}}};
+  if (!graph.empty()) settings.cases = {{"CASE.IR", {graph.begin(), graph.end()}}};
   conformance_report const found = check_conformance(tools, settings);
   return found.failures.empty() ? "" : found.failures.front().message.c_str();
 }
@@ -171,6 +171,7 @@ void add_false_negation(target_tables& to) { add_source_ops<false_negation>(to.s
 
 TEST_CASE("the conformance suite finds what is broken") {
   CHECK(complaint(tiny::tools()) == "");
+  CHECK(complaint(tiny::tools(), "\uFEFFgraph @0 {\r\n%x = argument : i8[4]\r\nyield(%x)\r\n}\r\n") == "");
   CHECK(complaint(tiny_with_tables<add_last_pass<pile_up_buffers>>()) == Contains("after the pass spoil"));
   CHECK(complaint(tiny_with_tables<add_last_pass<spoil_constants>>()) == Contains("differs from the evaluator"));
   CHECK(complaint(tiny_with_tables<add_last_pass<grow_the_arena>>()) == Contains("neither met nor refused"));

@@ -26,7 +26,7 @@ template <class Unused> void run_conform(toolkit const& tools, request const& as
   auto const simplest =
       std::ranges::min_element(found.failures, {}, [](auto const& each) { return each.graph.size(); });
   out << simplest->graph;
-  refuse("{}, such as {}", counted(std::ssize(found.failures), "failure"), simplest->message);
+  refuse("the suite finds {}. The simplest: {}", counted(std::ssize(found.failures), "failure"), simplest->message);
 }
 
 }  // namespace npuc::cli::detail

@@ -3,6 +3,7 @@
 // A byte-order mark, a comment after a value and uneven indentation are accepted too.
 #pragma once
 
+#include <npuc/base/byte_order_mark.hpp>
 #include <npuc/base/result.hpp>
 #include <npuc/base/suggest.hpp>
 #include <npuc/cli/files.hpp>
@@ -88,8 +89,7 @@ inline std::vector<ethosu::config_section> sections_in(std::string_view text, st
   constexpr std::size_t most_bytes = 1 << 20;
   if (text.size() > most_bytes) refuse("{} is larger than the limit of 1 MiB; give an .ini file", source);
   if (text.find('\0') != std::string_view::npos) refuse("{} is not UTF-8 text; save the .ini file as UTF-8", source);
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  text = without_byte_order_mark(text);
   std::istringstream lines(
       boost::replace_all_copy(boost::replace_all_copy(std::string(text), "\r\n", "\n"), "\r", "\n"));
   ini_reader reader(source);

@@ -17,6 +17,8 @@
 #include <npuc/verify/compare.hpp>
 #include <npuc/verify/measure.hpp>
 
+#include <boost/algorithm/string/predicate.hpp>
+
 #include <cmath>
 
 namespace npuc {
@@ -29,7 +31,7 @@ public:
       : tools_(tools), npu_(npu), tables_(npu.target.tables()), where_(npu.default_context()) {}
 
   void check_case(conformance_case const& given, goal optimise) {
-    if (!given.name.ends_with(".ir")) {
+    if (!boost::iends_with(given.name, ".ir")) {
       check_model(given.data, optimise);
       return;
     }

@@ -10,6 +10,7 @@
 // `_` is an omitted operand. A constant is a list of its elements, or `{data = x"..."}` if it is long.
 #pragma once
 
+#include <npuc/base/byte_order_mark.hpp>
 #include <npuc/ir/builder.hpp>
 #include <npuc/ir/verify.hpp>
 
@@ -179,7 +180,7 @@ inline std::string to_text(model const& ir) {
 inline result<model> parse_model(std::string_view text, std::span<op_info const* const> known) {
   return attempt([&] {
     model ir;
-    for (text_reader in(text); !in.at_end();) {
+    for (text_reader in(without_byte_order_mark(text)); !in.at_end();) {
       if (in.word() != "graph") in.fail("expected 'graph'");
       graph_id id{};
       parse_attribute(in, id);
