@@ -3,6 +3,7 @@
 
 #include <npuc/passes/optimize/absorb_rescales.hpp>
 #include <npuc/passes/optimize/compose_views.hpp>
+#include <npuc/passes/optimize/drop_scaling.hpp>
 #include <npuc/passes/optimize/fold_views.hpp>
 #include <npuc/passes/optimize/hoist_matmul.hpp>
 #include <npuc/passes/optimize/reverse_scan.hpp>
@@ -17,8 +18,9 @@
 namespace npuc {
 
 /// What suits any target.
-using common_optimisations = list<compose_views, fold_views, transposition_rules, reverse_scan, read_last_step,
-                                  drop_unused_sequence, rescale_absorptions, elementwise_optimisations>;
+using common_optimisations =
+    list<compose_views, fold_views, transposition_rules, reverse_scan, read_last_step, drop_unused_sequence,
+         rescale_absorptions, scaling_removals, elementwise_optimisations>;
 
 // `gate_matmuls`: how a recurrent cell's products run.
 

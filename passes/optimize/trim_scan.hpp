@@ -25,10 +25,20 @@ struct read_last_step {
     auto const carried = static_cast<int>(std::ranges::find(yields, yields[sequence.result]) - yields.begin());
 
     std::int64_t const step_size = body[yields[carried]].type.count();
+    std::int64_t const last = step_size * (*loop)->position((*loop)->steps - 1);
+    auto const reads_last = [&](node_ref reader) {
+      auto const view = reader.as<nn::view>();
+      return view && reach((*view)->picks).first >= last && reach((*view)->picks).second <= last + step_size;
+    };
+    // Among other steps it stays, so that they can be joined again.
+    auto const reads_other = [&](use const& by) {
+      node_ref const user(op.graph(), by.user);
+      return user.is<nn::view>() && !reads_last(user) && user.result_type().count() <= step_size;
+    };
+    if (carried >= (*loop)->carried || !reads_last(op) || std::ranges::any_of(op.graph().uses(sequence), reads_other))
+      return std::nullopt;
     window picks = op->picks;
-    picks.offset -= step_size * (*loop)->position((*loop)->steps - 1);
-    auto const [low, high] = reach(picks);
-    if (carried >= (*loop)->carried || low < 0 || high > step_size) return std::nullopt;
+    picks.offset -= last;
     return std::pair(loop->result(carried), picks);
   }
 

@@ -5,7 +5,9 @@
 #include <npuc/passes/place/trial.hpp>
 
 #include <algorithm>
+#include <map>
 #include <ranges>
+#include <set>
 #include <vector>
 
 namespace npuc {
@@ -15,11 +17,14 @@ struct fold_constants : pass_defaults {
 
   static void run(compilation& job) {
     graph& main = job.model[graph_id::main];
-    for (node_id const id : main.order()) {
+    std::vector<node_id> const order = main.order();
+    std::set<node_id> const steps = steps_in(main, order);
+    for (node_id const id : order) {
       if (!main.has(id) || std::ranges::count(job.target.source.ops, main[id].info) == 0) continue;
       node_ref const op(main, id);
       if (op.info().has_effects || is_ignored(op, job)) continue;
-      if (auto const results = is_worth_folding(op) ? attempt([&] { return compute(op, job); }) : error{})
+      bool const folds = is_worth_folding(op) && !(steps.contains(id) && !obstacle_to(op, job.target, job.context));
+      if (auto const results = folds ? attempt([&] { return compute(op, job); }) : error{})
         replace_by_constants(op, results.value(), job);
       else
         drop_unread_operands(op, job);
@@ -33,6 +38,22 @@ struct fold_constants : pass_defaults {
   }
 
 private:
+  /// The operators that share a matrix of weights with another of their kind, and those that make their inputs. The
+  /// first step of a sequence stays like the others even if its state is constant, so that all can be rolled up.
+  static std::set<node_id> steps_in(graph const& main, std::vector<node_id> const& order) {
+    std::map<std::pair<std::uint8_t const*, std::string_view>, std::vector<node_id>> sharers;
+    for (node_id const id : order) {
+      auto const weights = node_ref(main, id).producer<constant>(main.operand(id, 1));
+      if (weights && weights->result_type().rank() == 2 && weights->result_type().quant && main.operand(id, 0))
+        sharers[{(*weights)->data.data(), main[id].info->name}].push_back(id);
+    }
+    std::set<node_id> found;
+    for (auto const& [weights, ids] : sharers)
+      for (node_id const id : ids)
+        if (ids.size() > 1) found.insert({id, main.operand(id, 0).node});
+    return found;
+  }
+
   static bool is_unread(node_ref op, std::size_t slot) {
     return slot < op.info().ports.size() && op.info().ports[slot].unread;
   }

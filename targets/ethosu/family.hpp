@@ -6,6 +6,7 @@
 #include <npuc/passes/memory/reuse_inputs.hpp>
 #include <npuc/passes/memory/widen_fills.hpp>
 #include <npuc/passes/optimize/fold_thin_input.hpp>
+#include <npuc/passes/optimize/reroll.hpp>
 #include <npuc/passes/place/fold.hpp>
 #include <npuc/passes/place/keep_variables.hpp>
 #include <npuc/passes/place/place.hpp>
@@ -46,8 +47,9 @@ struct family {
   using rules = lowerings;
   using fusions = ethosu::fusions;
 
-  using passes = list<fold_constants, simplify, keep_variables, place, legalize, optimize, lower, fuse, bufferize,
-                      widen_fills, chain_kernels, reuse_inputs, choose_layouts, schedule_kernels, emit_commands>;
+  using passes =
+      list<fold_constants, simplify, keep_variables, place, legalize, reroll, optimize, lower, fuse, bufferize,
+           widen_fills, chain_kernels, reuse_inputs, choose_layouts, schedule_kernels, emit_commands>;
 };
 
 }  // namespace npuc::ethosu

@@ -1,7 +1,7 @@
 // Tests rules as text. Each file in cases/ holds cases of this form, and `--subcase=FILE:*` chooses among them:
 //
 //   === what the case shows
-//   rules: stack-matmuls compose-views       names of rules, or the stock lists: legalize, optimize, lower, fuse
+//   rules: stack-matmuls compose-views       names of rules, or the passes legalize, reroll, optimize, lower, fuse
 //   target: ethos-u85-256                    optional; so is `spare: BYTES`, of SRAM
 //   graph @0 { ... }
 //   --- after
@@ -118,6 +118,11 @@ void check(rule_case const& given) {
   model after = before.clone();
   std::istringstream words(given.keys.at("rules"));
   for (std::string word; words >> word;) {
+    if (word == reroll::name) {
+      reroll::roll_up(after, graph_id::main);
+      verify(after);
+      continue;
+    }
     bool const legalizes = word == "legalize" || word.starts_with("tfl.");
     rewrite(
         after, graph_id::main,

@@ -1,6 +1,7 @@
 #include <npuc/passes/memory/bufferize.hpp>
 #include <npuc/passes/memory/reuse_inputs.hpp>
 #include <npuc/passes/memory/widen_fills.hpp>
+#include <npuc/passes/optimize/reroll.hpp>
 #include <npuc/passes/place/fold.hpp>
 #include <npuc/passes/place/keep_variables.hpp>
 #include <npuc/passes/place/place.hpp>

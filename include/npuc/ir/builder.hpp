@@ -5,6 +5,7 @@
 
 #include <map>
 #include <memory>
+#include <ranges>
 #include <span>
 #include <utility>
 #include <vector>
@@ -96,6 +97,10 @@ inline void erase_if_dead(graph& g, node_id first) {
       if (operand) pending.push_back(operand.node);
     g.erase(id);
   }
+}
+
+inline void erase_dead(graph& g) {
+  for (node_id const id : g.order() | std::views::reverse) erase_if_dead(g, id);
 }
 
 }  // namespace npuc

@@ -6,6 +6,7 @@ NPUC_UNIT pass_info describe_pass<simplify>();
 NPUC_UNIT pass_info describe_pass<keep_variables>();
 NPUC_UNIT pass_info describe_pass<place>();
 NPUC_UNIT pass_info describe_pass<legalize>();
+NPUC_UNIT pass_info describe_pass<reroll>();
 NPUC_UNIT pass_info describe_pass<optimize>();
 NPUC_UNIT pass_info describe_pass<lower>();
 NPUC_UNIT pass_info describe_pass<fuse>();
