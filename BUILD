@@ -60,6 +60,19 @@ cc_library(
     deps = [":tflite"],
 )
 
+# From float models to integer ones: <npuc/quantize.hpp>.
+cc_library(
+    name = "quantize",
+    hdrs = ["include/npuc/quantize.hpp"] + glob(["include/npuc/quantize/*.hpp"]),
+    strip_include_prefix = "include",
+    deps = [
+        ":real",
+        ":tflite",
+        ":verify",
+        "//passes",
+    ],
+)
+
 # The whole library: <npuc/toolchain.hpp>.
 cc_library(
     name = "npuc",
@@ -163,6 +176,7 @@ cc_library(
     deps = [
         ":cli/io",
         ":conformance",
+        ":quantize",
         ":verify",
         "//bazel:cli11",
         "//passes",

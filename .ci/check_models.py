@@ -464,8 +464,8 @@ class Worker(threading.local):
             return "failed", "the check crashed, or ran out of time"
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+def main(all_checks: Callable[[bool], Iterator[tuple[str, Check]]], purpose: str) -> int:
+    parser = argparse.ArgumentParser(description=purpose, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--full", action="store_true", help="every variant and memory mode, and every other model")
     parser.add_argument(
         "--only", default="", metavar="PATTERN", help="a regular expression, such as 'exact .*lstm.*u85'"
@@ -490,4 +490,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(all_checks, __doc__))

@@ -87,6 +87,19 @@ step_models() {
   python .ci/check_models.py "${model_flags[@]}"
 }
 
+step_quantize() {
+  need_python
+  strict_run --help >/dev/null
+  python .ci/check_quantize.py "${model_flags[@]}"
+}
+
+step_tensorflow() {
+  local models=../shared/models
+  strict_run --help >/dev/null
+  bench/quantising --cycles --errors "$models"/float/*.tflite "$models"/generated/*_f32*.tflite \
+    --digits "$models"/{float/tflm_mnist_lstm_float,recurrent/tflm_mnist_lstm_int8}.tflite
+}
+
 step_raw() {
   need_python
   strict_run --help >/dev/null

@@ -5,6 +5,7 @@
 
 #include <npuc/cli/commands.hpp>
 #include <npuc/cli/parse.hpp>
+#include <npuc/cli/quantize_file.hpp>
 #include <npuc/cli/run.hpp>
 #include <npuc/conformance/suite.hpp>
 #include <npuc/verify.hpp>

@@ -58,6 +58,7 @@ npuc_units(
         "command.cpp",
         "conformance.cpp",
         "devices.cpp",
+        "quantize.cpp",
         "verify.cpp",
     ],
     deps = [

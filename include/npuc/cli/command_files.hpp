@@ -3,6 +3,7 @@
 
 #include <npuc/cli/files.hpp>
 #include <npuc/cli/raw_file.hpp>
+#include <npuc/cli/request.hpp>
 #include <npuc/verify/toolkit.hpp>
 
 #include <boost/core/noncopyable.hpp>
@@ -54,14 +55,15 @@ inline compiled_file read_compiled(std::string const& path, toolkit const& tools
   return about_file(path, [&] { return compiled_file(std::move(data), tools, original); });
 }
 
+inline std::string model_name(request const& asked) { return std::filesystem::path(asked.original).stem().string(); }
+
 inline output text_file(std::filesystem::path path, std::string_view text) {
   return {std::move(path), {text.begin(), text.end()}};
 }
 
-/// Writes all or none, and never over one of `sources`.
-inline void write_outputs(std::span<output const> outputs, std::vector<std::string> sources, std::string const& model) {
-  sources.push_back(model);
-  value_or_refuse(write_files(outputs, sources));
+/// Writes all or none, and never over a file that the command reads.
+inline void write_outputs(std::span<output const> outputs, request const& asked) {
+  value_or_refuse(write_files(outputs, asked.files_read()));
 }
 
 }  // namespace npuc::cli::detail

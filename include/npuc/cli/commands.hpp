@@ -21,6 +21,7 @@ int run(toolkit const& tools, std::span<char const* const> arguments, std::ostre
     case action::verify: detail::run_verify(tools, asked, out); break;
     case action::simulate: detail::run_simulate(tools, asked); break;
     case action::inspect: detail::run_inspect(tools, asked, out); break;
+    case action::quantize: detail::run_quantize(tools, asked, out, err); break;
     case action::ops: detail::run_ops(tools, asked, out); break;
     case action::conform: detail::run_conform<Unused>(tools, asked, out); break;
     case action::reply: out << asked.reply; break;

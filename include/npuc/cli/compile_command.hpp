@@ -8,6 +8,7 @@
 #include <npuc/cli/listings.hpp>
 #include <npuc/cli/operator_list.hpp>
 #include <npuc/cli/pass_watch.hpp>
+#include <npuc/cli/quantize_command.hpp>
 #include <npuc/cli/report_page.hpp>
 #include <npuc/cli/summary_csv.hpp>
 #include <npuc/cli/symmetric_weights.hpp>
@@ -19,8 +20,6 @@ namespace npuc::cli::detail {
 
 /// So that the summary fits one screen.
 inline constexpr std::size_t most_fallback_lines = 10, most_note_lines = 3;
-
-inline std::string model_name(request const& asked) { return std::filesystem::path(asked.original).stem().string(); }
 
 /// OUTPUT_DIR/NAME, with this ending.
 inline std::filesystem::path output_path(request const& asked, std::string const& ending) {
@@ -43,11 +42,13 @@ inline std::string add_c_files(std::vector<output>& outputs, request const& aske
   return text;
 }
 
-inline bytes read_source(toolkit const& tools, request const& asked) {
+/// What is to be compiled: the file as it is, or quantised if there are samples.
+inline quantised_file read_source(toolkit const& tools, request const& asked, std::ostream& err) {
   bytes source = value_or_refuse(read_bytes(asked.original));
+  if (!asked.calibration.empty()) return quantize_file(tools, asked, source, err);
   if (asked.force_symmetric_weights)
     force_symmetric_weights(source, about_file(asked.original, [&] { return tools.read(source); }));
-  return source;
+  return {std::move(source)};
 }
 
 /// Tracing the curve searches more widely, and so may find another plan. A report must not change what it is about.
@@ -88,7 +89,9 @@ inline void compile_model(toolkit const& tools, request const& asked, std::ostre
   std::vector<std::string> notes;
   options settings = options_for(tools, asked, npu, notes);
   pass_watch watch(asked, npu, settings);
-  bytes const source = read_source(tools, asked);
+  auto const [source, quantising] = read_source(tools, asked, err);
+  tflite::file const original = about_file(asked.original, [&] { return tools.read(source); });
+  require_integers(original, asked.original);
   result<compiled_model> outcome = tools.compile(source, settings);
   aside << (asked.timing ? watch.timing_text() : "") << watch.dump;
   compiled_model compiled = about_file(asked.original, [&] { return value_or_refuse(std::move(outcome)); });
@@ -96,10 +99,11 @@ inline void compile_model(toolkit const& tools, request const& asked, std::ostre
   bool const is_raw = settings.runtime != runtime_kind::interpreter;
   compiled_file const made(
       is_raw ? write_raw(raw_model_of(compiled, tools.read(compiled.file))) : std::move(compiled.file), tools);
-  tflite::file const original = tools.read(source), &model = made.model;
+  tflite::file const& model = made.model;
   name_layers(watch.profile, original.subgraphs.front());
   report const summary{npu, *settings.system, measure(model, npu, compiled.system), made.data.size()};
-  std::string text = compilation_text(asked, summary, compiled), facts;
+  aside << (asked.json ? quantising : "");
+  std::string text = quantising + compilation_text(asked, summary, compiled), facts;
   if (asked.verify)
     text += check_agreement(tools, original, model, {.tolerance = compiled.notes.empty() ? 0 : asked.tolerance});
   text += tradeoff_text(compiled.tradeoff, compiled.system);
@@ -116,13 +120,14 @@ inline void compile_model(toolkit const& tools, request const& asked, std::ostre
     outputs.push_back(text_file(output_path(asked, "_after_" + pass + ".dot"), drawing));
     text += row("Graphviz", outputs.back().path.string());
   }
+  if (!asked.calibration.empty()) outputs.push_back({output_path(asked, quantised_suffix(asked)), source});
   if (asked.emit_c) text += add_c_files(outputs, asked, summary, model, made.data);
   if (!asked.report.empty()) {
     outputs.push_back(text_file(asked.report, report_page(facts)));
     text += row("Report", asked.report);
   }
   outputs.push_back({output_path(asked, is_raw ? "_vela.npz" : "_vela.tflite"), made.data});
-  write_outputs(outputs, asked.configs, asked.original);
+  write_outputs(outputs, asked);
 
   print_listings(asked, summary, model, watch.profile, aside);
   for (std::string const& note : notes) aside << row("Note", note);
@@ -134,7 +139,7 @@ inline void run_compile(toolkit const& tools, request const& asked, std::ostream
     out << sections_text(asked.list_configs);
   } else if (asked.supported_ops_report) {
     std::array const page{text_file("SUPPORTED_OPS.md", operator_list(tools, tools.accelerators, true))};
-    write_outputs(page, asked.configs, asked.original);
+    write_outputs(page, asked);
     out << row("Written", page.front().path.string());
   } else {
     compile_model(tools, asked, out, err);

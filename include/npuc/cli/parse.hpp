@@ -99,11 +99,19 @@ inline void add_vela_flags(CLI::App& app, request& into) {
   app.option_defaults()->group("Options");
 }
 
+inline CLI::Option* add_calibration_flags(CLI::App& app, request& into) {
+  CLI::Option* const samples = add_list(app, "--calibration", "FILE", into.calibration,
+                                        "Samples for a float model: a .npy file for each input, or a .npz");
+  add_text(app, "--activations", "TYPE", into.activations, "int8 (the default), or int16 for 16x8")->needs(samples);
+  return samples;
+}
+
 inline void add_compile_flags(CLI::App& app, request& into) {
-  add_text(app, "MODEL", "", into.original, "A quantised .tflite or .tosa file");
+  add_text(app, "MODEL", "", into.original, "A .tflite or .tosa file");
   add_text(app, "--accelerator-config", "NPU", into.accelerator,
            fmt::format("The NPU (default: {})", into.default_accelerator).c_str());
   add_system_flags(app, into);
+  add_calibration_flags(app, into);
   add_text(app, "--optimise", "GOAL", into.optimise, "Performance (the default) or Size");
   add_number(app, "--arena-cache-size", into.arena_cache_size, 0, "The most SRAM to use, in bytes");
   add_text(app, "--output-dir", "FOLDER", into.output_dir, "Where NAME_vela.tflite goes (default: output)");
@@ -152,6 +160,13 @@ inline void add_inspect_flags(CLI::App& app, request& into) {
   app.add_flag("--disassemble", into.disassemble, "Print the command streams too")->excludes(json);
 }
 
+inline void add_quantize_flags(CLI::App& app, request& into) {
+  add_text(app, "FLOAT", "", into.original, "A float or hybrid .tflite file")->required();
+  add_calibration_flags(app, into)->required();
+  add_list(app, "--output", "FILE", into.outputs, "The file to write (default: NAME_int8.tflite or NAME_int16.tflite)")
+      ->allow_extra_args(false);
+}
+
 inline void add_ops_flags(CLI::App& app, request& into) {
   add_text(app, "--accelerator-config", "NPU", into.accelerator, "The NPU (default: all of them)");
   app.add_flag("--markdown", into.markdown, "Print a page of Markdown");
@@ -175,6 +190,7 @@ inline constexpr auto commands = std::to_array<command>({
     {"verify", "Checks that a compiled model computes what its original does", add_verify_flags},
     {"simulate", "Runs a compiled model on given inputs", add_simulate_flags},
     {"inspect", "Reports a compiled model's memory, estimated cycles and commands", add_inspect_flags},
+    {"quantize", "Makes an integer model of a float one", add_quantize_flags},
     {"ops", "Lists the operators that can run on the NPU, with their constraints", add_ops_flags},
     {"conform", "Tests the operators, passes and targets that this command was built with", add_conform_flags},
 });
@@ -236,6 +252,10 @@ template <class Unused> request parse(std::span<char const* const> arguments, st
     return {action::reply, fmt::format("{}\n", call.what())};
   } catch (CLI::ParseError const& mistake) {
     refuse("{}; see {} --help", mistake.what(), app.get_name());
+  }
+  if (made.original.empty() && made.calibration.size() > 1) {  // the list took the model too
+    made.original = made.calibration.back();
+    made.calibration.pop_back();
   }
   if (!is_named && made.original.empty() && made.list_configs.empty() && !made.supported_ops_report)
     refuse("MODEL is required; see npuc --help");

@@ -11,7 +11,7 @@
 
 namespace npuc::cli {
 
-enum class action : std::uint8_t { compile, verify, simulate, inspect, ops, conform, reply };
+enum class action : std::uint8_t { compile, verify, simulate, inspect, quantize, ops, conform, reply };
 
 struct request {
   cli::action action = action::compile;
@@ -45,11 +45,20 @@ struct request {
   bool supported_ops_report = false;
   bool verify = false, verify_passes = false, tradeoff = false, show_cpu_operations = false;
 
+  std::vector<std::string> calibration;
+  std::string activations = "int8";
+
   std::vector<std::string> inputs, outputs;
   std::int64_t seed = 0;
   int invocations = 3, max_difference = 0, graphs = 100;
 
   bool disassemble = false, json = false, markdown = false;
+
+  [[nodiscard]] std::vector<std::string> files_read() const {
+    std::vector all{original, compiled};
+    for (auto const* more : {&configs, &calibration, &inputs}) all.insert(all.end(), more->begin(), more->end());
+    return all;
+  }
 };
 
 /// Takes the arguments after the program's name, and refuses those that make no sense.

@@ -19,7 +19,7 @@ inline void run_simulate(toolkit const& tools, request const& asked) {
   outputs.reserve(asked.outputs.size());
   for (std::string const& path : asked.outputs)
     outputs.push_back({path, output_file(path, results, main, outputs.size())});
-  write_outputs(outputs, asked.inputs, asked.compiled);
+  write_outputs(outputs, asked);
 }
 
 }  // namespace npuc::cli::detail

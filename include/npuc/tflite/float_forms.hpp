@@ -17,9 +17,16 @@
 
 namespace npuc::tfl {
 
+/// By `fused_function`.
+inline constexpr auto fused_functions =
+    std::to_array<real::function>({{}, {.low = 0}, {.low = -1, .high = 1}, {.low = 0, .high = 6}, {real::curve::tanh}});
+
 inline value clamped(builder& b, fused_function fused, value of) {
-  constexpr std::array<real::function, 4> clamps{{{}, {.low = 0}, {.low = -1, .high = 1}, {.low = 0, .high = 6}}};
-  return real::apply(b, clamps.at(index_of(fused)), of);
+  return real::apply(b, fused_functions.at(index_of(fused)), of);
+}
+inline value parametric_relu(builder& b, value x, value alpha) {
+  value const below = real::apply(b, real::arithmetic::mul, real::apply(b, {.high = 0}, x), alpha);
+  return real::apply(b, real::arithmetic::add, real::apply(b, {.low = 0}, x), below);
 }
 inline value input_of(node_ref op) { return op[one_input::input]; }
 
@@ -49,9 +56,7 @@ template <nn::arithmetic Kind> value float_form(op_ref<extreme<Kind>> const& op,
   return real::apply(b, op->is_max ? real::arithmetic::max : real::arithmetic::min, op[op->lhs], op[op->rhs]);
 }
 inline value float_form(op_ref<prelu> const& op, builder& b) {
-  value const below =
-      real::apply(b, real::arithmetic::mul, real::apply(b, {.high = 0}, input_of(op)), op[prelu::alpha]);
-  return real::apply(b, real::arithmetic::add, real::apply(b, {.low = 0}, input_of(op)), below);
+  return parametric_relu(b, input_of(op), op[prelu::alpha]);
 }
 
 inline value float_form(op_ref<concatenation> const& op, builder& b) { return concatenation::legalize(op, b); }

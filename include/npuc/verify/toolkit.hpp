@@ -38,6 +38,8 @@ struct toolkit {
   result<compiled_model> (*compile)(byte_view, options const&);
   tflite::file (*read)(byte_view);  // of a model in another format, the outline
   source_model (*import)(tflite::file const&);
+  /// For `npuc quantize`, in place of the standard one: `real::expand_cells<Recipe>`.
+  std::map<node_id, node_id> (*recipe)(model&, std::function<element_type(node_id)> const&) = nullptr;
 
   /// The toolchain's default if the name is empty.
   [[nodiscard]] accelerator const& named(std::string_view name) const {
@@ -121,6 +123,7 @@ template <class Toolchain> toolkit toolkit_of() {
   if constexpr (is_ok<verdict>) {
     tools = {
         .compile = &compile<Toolchain>, .read = &detail::read_any<Toolchain>, .import = &detail::import_any<Toolchain>};
+    if constexpr (requires { Toolchain::recipe; }) tools.recipe = Toolchain::recipe;
     std::vector<target_description> const targets = targets_of<Toolchain>();
     for_each_type<flatten<typename Toolchain::targets>>([&]<class Target> {
       tools.accelerators.push_back(

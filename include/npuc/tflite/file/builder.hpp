@@ -13,6 +13,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -42,6 +43,9 @@ public:
   explicit builder(std::size_t expected_bytes) : out_(std::min(expected_bytes, max_file_bytes)) {}
 
   link add_table(schema::layout const& shape, table source, std::initializer_list<field_value> replaced = {}) {
+    return add_table(shape, source, std::span(replaced));
+  }
+  link add_table(schema::layout const& shape, table source, std::span<field_value const> replaced) {
     require_known_fields(source, shape);
     std::array<std::optional<std::int64_t>, schema::layout::max_fields> values;
     for (int id = 0; id < shape.field_count; ++id)

@@ -128,6 +128,9 @@ inline constexpr auto tensor_types = std::to_array<tensor_type>({
     {"FLOAT8_E5M2", 8},
 });
 
+inline constexpr auto resource_type_code =
+    static_cast<std::int8_t>(std::ranges::find(tensor_types, "RESOURCE", &tensor_type::name) - tensor_types.begin());
+
 constexpr tensor_type type_of(std::int8_t code) {
   auto const index = static_cast<std::uint8_t>(code);
   return index < tensor_types.size() ? tensor_types[index] : tensor_type{"UNKNOWN"};

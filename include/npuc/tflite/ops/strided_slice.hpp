@@ -40,35 +40,47 @@ struct strided_slice : one_view<strided_slice> {
            has_type<end, i32>, has_type<strides, i32>, picks_the_result<strided_slice>, ellipsis_is_unambiguous>;
 
   static std::optional<window> picked(op_ref<strided_slice> const& op) {
-    integers const firsts = constant_values(op, begin);
-    integers const lasts = constant_values(op, end);
-    integers const steps = constant_values(op, strides);
+    auto const found = op->index(op.type(input).shape, constant_values(op, begin), constant_values(op, end),
+                                 constant_values(op, strides));
+    return found ? std::optional(found->picks) : std::nullopt;
+  }
+
+  struct indexed {
+    window picks;    // of the input's rank
+    integers sizes;  // of the result
+  };
+
+  [[nodiscard]] std::optional<indexed> index(shape const& sizes, integers const& firsts, integers const& lasts,
+                                             integers const& steps) const {
     int const items = static_cast<int>(steps.size());
     if (items > 31 || firsts.size() != steps.size() || lasts.size() != steps.size()) return std::nullopt;
-    std::uint32_t const ellipsis = op->ellipsis_mask & all_of(items);
-    std::uint32_t const takes_axis = axis_items(*op, items);
-    shape const sizes = op.type(input).shape;
+    std::uint32_t const ellipsis = ellipsis_mask & all_of(items);
+    std::uint32_t const takes_axis = axis_items(*this, items);
     int const spare_axes = static_cast<int>(sizes.size()) - std::popcount(takes_axis);
     if (spare_axes < 0 || std::popcount(ellipsis) > 1) return std::nullopt;
 
     window picks = dense(sizes);
-    for (int item = 0, axis = 0; item < items; ++item) {
+    integers result;
+    int axis = 0;
+    for (int item = 0; item < items; ++item) {
       auto const is_in = [&](std::uint32_t mask) { return (mask >> item & 1) != 0; };
-      if (is_in(ellipsis)) axis += spare_axes;
+      for (int whole = 0; is_in(ellipsis) && whole < spare_axes; ++whole) result.push_back(sizes[axis++]);
+      if (is_in(new_axis_mask & ~ellipsis)) result.push_back(1);
       if (!is_in(takes_axis)) continue;
       std::int64_t const step = steps[item];
       int const size = sizes[axis];
       bool const backwards = step < 0;
-      std::int64_t const first =
-          clamp_bound(is_in(op->begin_mask) ? (backwards ? -1 : 0) : firsts[item], size, backwards);
-      std::int64_t last = clamp_bound(lasts[item] + (op->end_is_relative ? first : 0), size, backwards);
-      if (is_in(op->end_mask)) last = backwards ? -1 : size;
-      if (is_in(op->shrink_mask)) last = first + (backwards ? -1 : 1);
+      std::int64_t const first = clamp_bound(is_in(begin_mask) ? (backwards ? -1 : 0) : firsts[item], size, backwards);
+      std::int64_t last = clamp_bound(lasts[item] + (end_is_relative ? first : 0), size, backwards);
+      if (is_in(end_mask)) last = backwards ? -1 : size;
+      if (is_in(shrink_mask)) last = first + (backwards ? -1 : 1);
       if (step == 0 || first < 0 || first >= size || (last - first) * step <= 0) return std::nullopt;
       auto const count = static_cast<int>(ceil_div(std::abs(last - first), std::abs(step)));
       picks = slice(picks, axis++, static_cast<int>(first), count, static_cast<int>(step));
+      if (!is_in(shrink_mask)) result.push_back(count);
     }
-    return picks;
+    result.insert(result.end(), sizes.begin() + axis, sizes.end());
+    return indexed{picks, result};
   }
 
 private:
