@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from tflite_micro.python.tflite_micro import runtime as micro
 
 from tests.models import float_runs, runtimes
 from tests.models.runtimes import Invocations
@@ -101,7 +102,7 @@ def errors(tools: Tools, models: Sequence[Path], seed: int) -> bool:
 
 def accuracy(model: Path, images: Invocations, labels: Any) -> float:
     """In per cent, in tflite-micro, from a fresh state for each image."""
-    interpreter, guesses = runtimes.micro.Interpreter.from_bytes(model.read_bytes(), arena_size=1 << 20), []
+    interpreter, guesses = micro.Interpreter.from_bytes(model.read_bytes(), arena_size=1 << 20), []
     is_float = interpreter.get_input_details(0)["dtype"] == np.float32
     for (image,) in images if is_float else float_runs.encoded(model, images):
         interpreter.reset()
@@ -132,7 +133,10 @@ def digits(tools: Tools, model: Path, twin: Path, seed: int) -> bool:
 
 
 def cycles(tools: Tools, seed: int) -> bool:
-    from tests.models.make_float import Export, build, convert, keras, recurrent, tf_keras
+    import keras
+    import tf_keras
+
+    from tests.models.make_float import Export, build, convert, recurrent
 
     print("| Steps x features, units | " + " | ".join(SETUPS) + " |\n|---|" + "--:|" * len(SETUPS))
     ratios = []

@@ -40,7 +40,7 @@ def draw(model: Path, count: int, seed: int) -> tuple[Invocations, Invocations]:
     file, random = model.read_bytes(), np.random.default_rng(seed)
     graph = tree_of(file).subgraphs[0]
     first, *states = (np.zeros(graph.tensors[index].shape, np.float32) for index in graph.inputs)
-    inputs = [[random.normal(0, 1, first.shape).astype(np.float32), *states] for _ in range(count)]
+    inputs = [[np.asarray(random.normal(0, 1, first.shape), np.float32), *states] for _ in range(count)]
     for turn in range(1, count if states else 0):
         inputs[turn][1] = litert(file, [inputs[turn - 1]])[0][-1]
     return inputs, (keras_lstm if b"FlexTensorList" in file else litert)(file, inputs)
