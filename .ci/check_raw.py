@@ -11,6 +11,7 @@ pte       (--exported) so do the bytes in each NAME.pte of a folder, which must 
 import argparse
 import json
 import re
+import statistics
 import struct
 import subprocess
 import sys
@@ -34,6 +35,8 @@ DEFAULTS = {
     "ethos-u65-256": ("Ethos_U65_High_End", "Dedicated_Sram_384KB"),
     "ethos-u85-256": ("Ethos_U85_SYS_DRAM_Mid", "Sram_Only"),
 }
+# It miscompiles the GRUs, and refuses the converted softmax of the others.
+VELA_FAILS_BEFORE_U85 = ".*_gru_.*|arm_ds_cnn_.*|mlperf_(?!ad01).*"
 LAYOUTS = {"shared": [], "separate": ["--separate-io-regions", "--cop-format=COP2"]}
 
 
@@ -80,13 +83,17 @@ def check_vela(npuc: Path, model: Path, accelerator: str, layout: str, folder: P
         assert (folder / name).read_bytes() == case[name].tobytes(), f"{name} differs"
 
 
-def check_speed(npuc: Path, model: Path, accelerator: str, folder: Path) -> None:
+def speed_ratio(npuc: Path, model: Path, accelerator: str, folder: Path) -> float:
     def cycles(compiler: Path) -> int:
         compiled = compile_raw(compiler, model, accelerator, "shared", folder)
         return int(json.loads(run(npuc, "inspect", compiled, *memory_flags(accelerator), "--json"))["cycles"])
 
-    ours, theirs = cycles(npuc), cycles(VELA)
-    assert ours <= theirs, f"it takes {ours} cycles, and Vela's output {theirs}"
+    return cycles(VELA) / cycles(npuc)
+
+
+def check_speed(npuc: Path, models: list[Path], accelerator: str, floor: float, folder: Path) -> None:
+    ratio = statistics.geometric_mean(speed_ratio(npuc, model, accelerator, folder) for model in models)
+    assert ratio >= floor, f"Vela's cycles over npuc's are {ratio:.2f}, below {floor}"
 
 
 def blocks_in(program: bytes) -> dict[str, bytes]:
@@ -118,10 +125,13 @@ def check_pte(program: Path, folder: Path) -> None:
 
 def model_checks(npuc: Path, full: bool) -> Iterator[tuple[str, Check]]:
     """Without `full`, only ExecuTorch's own files, and one layout for each family in turn."""
+    if full:
+        unrolled = sorted((SHARED / "models/tosa").glob("*lstm*.tosa"))
+        yield "speed of the unrolled LSTMs", partial(check_speed, npuc, unrolled, "ethos-u55-128", 1.5)
     for number, model in enumerate(sorted((SHARED / "models/tosa").glob("*.tosa" if full else "executorch_*.tosa"))):
         for turn, accelerator in enumerate(DEFAULTS, number):
-            if full and model.stem.startswith("executorch_"):
-                yield f"speed {model.stem} {accelerator}", partial(check_speed, npuc, model, accelerator)
+            if full and ("u85" in accelerator or not re.fullmatch(VELA_FAILS_BEFORE_U85, model.stem)):
+                yield f"speed {model.stem} {accelerator}", partial(check_speed, npuc, [model], accelerator, 1)
             for layout in LAYOUTS if full else [list(LAYOUTS)[turn % 2]]:
                 what = f"{model.stem} {accelerator} {layout}"
                 yield f"npuc {what}", partial(check_npuc, npuc, model, accelerator, layout)

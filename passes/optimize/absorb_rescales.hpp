@@ -156,6 +156,7 @@ template <class Op> struct absorb_rescale {
   }
   static value rewrite(op_ref<root> const& op, Op const& fused, builder& b) {
     node_ref const host = b.producer(nn::viewed(op, op[root::input]).first);
+    b.set_origin(host.origin());
     value const made = b.add(fused, host.operands(), host.result_type().with(op.result_type().element));
     return nn::reshape(b, made, op.result_type().shape);
   }

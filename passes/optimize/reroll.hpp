@@ -127,11 +127,11 @@ public:
       if (each.how == kind::carried) yields.push_back(inside(each.second));
     auto const carried = static_cast<int>(yields.size());
     std::vector<std::pair<int, int>> const kept = results_read_outside();
-    for (auto const [offset, result] : kept) yields.push_back(copies[offset].result(result));
+    for (auto const& [offset, result] : kept) yields.push_back(copies[offset].result(result));
     body.yield(yields);
 
     node_ref const loop = nn::add_scan(b, {body.id(), steps_, carried}, operands);
-    for (int sequence = carried; auto const [offset, result] : kept) {
+    for (int sequence = carried; auto const& [offset, result] : kept) {
       for (int step = 0; step < steps_; ++step)
         b.graph().replace(at(step, offset).result(result), nn::select(b, loop.result(sequence), 0, step));
       ++sequence;

@@ -675,6 +675,18 @@ TEST_CASE_FIXTURE(raw_workplace,
   check_with("variable_quantization", {}, "zero point");
 }
 
+TEST_CASE_FIXTURE(workplace, "seeded indices and shifts stay within what TOSA defines") {
+  int checked = 0;
+  for (std::string const& name : test::names_in("tests/models/tosa", ".tosa")) {
+    if (!name.ends_with("_shift") && name != "u85_gather_varying") continue;
+    check_has(
+        succeed(compiling("tests/models/tosa/" + name + ".tosa", {"--accelerator-config=ethos-u85-256", "--verify"})),
+        "bit-exact");
+    ++checked;
+  }
+  CHECK(checked >= 4);
+}
+
 /// The samples of a float fixture, as f32[24, 1, 5, 7].
 npy_array samples_of(std::string const& name) {
   std::vector<npz_member> const all = value_or_refuse(read_npz(test::read("tests/models/float/" + name + ".npz")));

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -11,26 +11,18 @@ from tests.models import layers
 from tests.models.builder import Graph, Shape, Tensor
 from tests.models.quantization import BOOL, INDEX, Element, Format, limits, spanning
 
-T = TypeVar("T")
+from .choices import Choices
+
 QUANTISED: tuple[Element, ...] = (np.int8, np.uint8, np.int16)
 LEAST_SCALE = 1e-8  # below about 6 / 2^31, the reference's conversion of a clamp's bounds to int32 is undefined
 
 
-class Dice:
+class Dice(Choices):
     def __init__(self, graph: Graph, is_image: bool, is_extreme: bool) -> None:
         self.graph, self.random = graph, graph.random
         self.is_image = is_image  # a network of tall feature maps, for cascades
         self.is_extreme = is_extreme  # scales and zero points are often far from what calibration gives
         self.pool: list[Tensor] = []  # what a layer may read, oldest first
-
-    def chance(self, probability: float) -> bool:
-        return bool(self.random.random() < probability)
-
-    def number(self, least: int, most: int) -> int:
-        return int(self.random.integers(least, most + 1))
-
-    def among(self, *choices: T) -> T:
-        return choices[self.number(0, len(choices) - 1)]
 
     def factor(self, octaves: float) -> float:
         """Powers of two are likely, because they put results on ties."""

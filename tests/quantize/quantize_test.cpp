@@ -334,7 +334,7 @@ TEST_CASE("what exporters write is recognised, and follows Keras on the NPU in b
     CHECK(source.layers() == (unusual.contains(name) ? unusual.at(name) : usual.at(name[0])));
     bool const has_rounded_weights = name == "lstm_hybrid" || name == "lstm_unrolled";
     CHECK(source.float_error() < (has_rounded_weights ? 0.015 : 1e-5));
-    for (auto const [width, bound] : {std::pair(element_type::i8, 0.07), std::pair(element_type::i16, 0.02)}) {
+    for (auto const& [width, bound] : {std::pair(element_type::i8, 0.07), std::pair(element_type::i16, 0.02)}) {
       quantised_model const made = quantize(source.ready, source.given, {.activations = width});
       for (auto const& [scan, layer] : made.recurrent) CHECK(layer.is_fused == (name == "lstm_stateful"));
       compiled_model const compiled = value_or_refuse(compile<toolchain>(

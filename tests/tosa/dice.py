@@ -2,34 +2,24 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import numpy as np
 
-from .graph import BITS, DOUBLE_ROUND, INVOCATIONS, SINGLE_ROUND, Array, Model, Shape, Tensor, constant, limits, storage
+from tests.fuzz.choices import Choices
 
-T = TypeVar("T")
+from .graph import BITS, DOUBLE_ROUND, INVOCATIONS, SINGLE_ROUND, Array, Model, Shape, Tensor, constant, limits, storage
 
 
 def sizes(*numbers: int) -> Tensor:
     return constant("SHAPE", numbers)
 
 
-class Dice:
+class Dice(Choices):
     def __init__(self, seed: int, most_elements: int = 300) -> None:
         self.most_elements = most_elements  # of an input
         self.random, self.model = np.random.default_rng(seed), Model()
         self.add = self.model.add
         self.pool: list[Tensor] = []  # what a layer may read, oldest first
-
-    def chance(self, probability: float) -> bool:
-        return bool(self.random.random() < probability)
-
-    def number(self, least: int, most: int) -> int:
-        return int(self.random.integers(least, most + 1))
-
-    def among(self, *choices: T) -> T:
-        return choices[self.number(0, len(choices) - 1)]
 
     def size(self) -> int:
         return self.among(8, 15, 16, 17, 24, 33) if self.chance(0.2) else self.number(1, 6)

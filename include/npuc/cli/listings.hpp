@@ -80,6 +80,7 @@ inline std::string layers_text(profile const& of) {
   for (int number = 0; layer const& each : of.layers)
     text += fmt::format(columns, number++, each.kind, std::llround(total_of(each.cycles)),
                         each.is_on_cpu      ? "(CPU)"
+                        : of.work.empty()   ? "(no trace)"
                         : each.kernels == 0 ? "(no work)"
                                             : detail::name_of_limit(each.cycles),
                         std::llround(each.macs), each.sram_bytes, each.name);

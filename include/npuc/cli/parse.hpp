@@ -137,7 +137,7 @@ inline void add_compile_flags(CLI::App& app, request& into) {
 }
 
 inline void add_verify_flags(CLI::App& app, request& into) {
-  add_text(app, "ORIGINAL", "", into.original, "The .tflite file that was compiled")->required();
+  add_text(app, "ORIGINAL", "", into.original, "The file that was compiled")->required();
   add_text(app, "COMPILED", "", into.compiled, "npuc's output, or Vela's")->required();
   add_number(app, "--seed", into.seed, 0, "Chooses the inputs (default: 0)");
   add_number(app, "--tolerance", into.tolerance, 0, "The --tolerance with which npuc compiled it (default: 0)");

@@ -41,7 +41,7 @@ inline quantised_model quantize(float_model const& source, samples const& given,
   };
   quantised_model made{{}, source.ir.clone()};
   std::map<node_id, op_ref<lstm>> fused;
-  for (auto const [scan, id] : settings.recipe(made.ir, hidden_type)) {
+  for (auto const& [scan, id] : settings.recipe(made.ir, hidden_type)) {
     node_ref const cell(cells, id);
     recurrent_layer& layer =
         made.recurrent[scan] = {{}, cell.origin(), cell.result_type().shape[0], cell.result_type().depth(), fuses(id)};

@@ -30,7 +30,7 @@ value add_layer(call const& op, Cell const& cell, slot_map const& slots, value s
 
 inline slot_map slots_from(std::initializer_list<std::pair<int, int>> runs) {
   slot_map slots;
-  for (auto const [first, count] : runs)
+  for (auto const& [first, count] : runs)
     std::ranges::copy(std::views::iota(first, first + count), std::back_inserter(slots));
   return slots;
 }

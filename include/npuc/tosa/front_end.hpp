@@ -48,6 +48,21 @@ template <class = void> struct container {
 
 template <class Unused> file container<Unused>::read(byte_view data) { return read_file(data); }
 
+/// Marks the tensors that end up as indices or as shifts.
+inline void bound_operands(file const& source, tflite::subgraph& main) {
+  constexpr auto moves = std::to_array<std::string_view>({"CAST", "IDENTITY", "RESHAPE", "SLICE", "TILE", "TRANSPOSE"});
+  for (operation const& op : source.operations | std::views::reverse) {
+    if (op.inputs.empty() || op.outputs.empty()) continue;
+    tensor_type const& first = source.tensors[op.inputs[0]].type;
+    std::int64_t const inherited = main.tensors[op.outputs[0]].bound;
+    if (inherited > 0 && std::ranges::count(moves, op.name) != 0) main.tensors[op.inputs[0]].bound = inherited;
+    if (op.inputs.size() < 2) continue;
+    if (op.name.ends_with("_SHIFT")) main.tensors[op.inputs[1]].bound = std::int64_t{8} * size_bytes(first.element);
+    if ((op.name == "GATHER" || op.name == "SCATTER") && first.rank() > 1)
+      main.tensors[op.inputs[1]].bound = first.shape[1];
+  }
+}
+
 template <class Unused> tflite::file container<Unused>::outline(file const& source) {
   tflite::subgraph main{.inputs = source.inputs, .outputs = output_tensors(source)};
   for (tensor const& each : source.tensors) {
@@ -60,6 +75,7 @@ template <class Unused> tflite::file container<Unused>::outline(file const& sour
                                .custom_code = op.name,
                                .inputs = op.inputs,
                                .outputs = op.outputs});
+  bound_operands(source, main);
   return {.subgraphs = {std::move(main)}, .buffers = {byte_view{}}, .outlined = source.content};
 }
 

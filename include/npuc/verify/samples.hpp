@@ -27,6 +27,7 @@ inline bytes sample(tflite::tensor const& tensor, int turn, std::mt19937_64& ran
     value = turn % 2 == 0 ? low + below(span) : centre - reach;
     for (int term = 0; turn % 2 == 1 && term < 2; ++term) value += below(reach + 1);
     value = std::clamp(value, low, high);
+    if (tensor.bound > 0) value = below(std::min(tensor.bound, high + 1));
     if (element == element_type::f32) value = std::bit_cast<std::int32_t>(static_cast<float>(value) / 8192);
   }
   return pack(element, values);

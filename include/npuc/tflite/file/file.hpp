@@ -26,6 +26,7 @@ struct tensor {
   std::vector<std::int64_t> zero_points;  // one for each scale
   std::int32_t quantized_dimension = 0;   // with several scales, an axis of that length
   table source;
+  std::int64_t bound = 0;  // in an outline, of indices and shifts: only what is from 0 and below this has a meaning
 };
 
 struct operation {
