@@ -54,6 +54,30 @@ struct drop_widening {
   }
 };
 
-using scaling_removals = list<drop_common_factor, drop_widening>;
+/// `rescale(mul(a, b) : i16) : i8`  =>  `mul(a, b) : i8`, where the rescale only adds the zero point.
+struct drop_narrowing {
+  static constexpr std::string_view name = "drop-narrowing";
+  using root = nn::rescale;
+  using emits = list<nn::binary>;
+
+  static std::optional<op_ref<nn::binary>> match(op_ref<root> const& op) {
+    using enum element_type;
+    auto const product = op.producer<nn::binary>(root::input);
+    bool const narrows = op.result_type().element == i8 && op->scale.is_one() && op->input_zero == 0 &&
+                         std::in_range<std::int8_t>(op->output.zero);
+    if (!product || !narrows || (*product)->kind != nn::arithmetic::mul || product->result_type().element != i16 ||
+        product->type(nn::binary::lhs).element != i16 || (*product)->output.zero != 0 || (*product)->output.clamps(i16))
+      return std::nullopt;
+    return op.is_only_use(op[root::input]) ? product : std::nullopt;
+  }
+  static value rewrite(op_ref<root> const& op, op_ref<nn::binary> const& product, builder& b) {
+    nn::binary narrow = *product;
+    narrow.output = op->output;
+    b.set_origin(product.origin());
+    return b.add(narrow, product.operands(), op.result_type());
+  }
+};
+
+using scaling_removals = list<drop_common_factor, drop_widening, drop_narrowing>;
 
 }  // namespace npuc

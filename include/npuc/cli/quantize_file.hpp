@@ -55,7 +55,7 @@ inline std::string quantisation_text(real::float_model const& source, real::quan
         row(text.empty() ? "Recurrent" : "",
             layer_text(layer) + (layer.needs_litert ? ": the fused operator, which tflite-micro runs only once compiled"
                                  : layer.is_fused   ? ": the fused operator"
-                                                    : ": plain operators, with a 16-bit state"));
+                                                    : ": plain operators, with 16 bits inside"));
   if (made.recurrent.size() > most_layers)
     text += row("", fmt::format("and {} more", made.recurrent.size() - most_layers));
   for (real::model_input const& input : source.inputs)
