@@ -23,7 +23,6 @@ FLOATS = ".*_f32.*|.*_float|dtln_stage2_hybrid"
 VARIANTS = "lstm_f32_(all_variants|cifg_peephole|projection_layer_norm)|step_f32_variants"
 # With a peephole and a projection, LiteRT's int8 kernel covers too few units.
 LITERT_IS_WRONG = {"lstm_f32_all_variants", "step_f32_variants"}
-HAS_GELU = {"lstm_gated_stack"}  # which tflite-micro lacks
 MOST_RELATIVE_ERROR = {"int8": 0.08, "int16": 0.025}
 _SAMPLES = 48
 
@@ -46,8 +45,7 @@ def prepare(model: Path, width: str, invocations: int, bench: Bench) -> tuple[Pa
 
 def check_follows(model: Path, width: str, setup: Setup, bench: Bench) -> None:
     quantised, inputs, expected = prepare(model, width, 3, bench)
-    runtime = runtimes.litert if model.stem in HAS_GELU else runtimes.tflite_micro
-    error = floats.error_of(quantised, runtime(quantised.read_bytes(), inputs), expected, slack=0.5)
+    error = floats.error_of(quantised, runtimes.tflite_micro(quantised.read_bytes(), inputs), expected, slack=0.5)
     require(error <= MOST_RELATIVE_ERROR[width], f"the error is {error:.2%}")
     on_cpu = base.require_exact(quantised, bench.compile(bench.npuc, quantised, setup), setup)
     require(not on_cpu, f"left on the CPU: {dict(on_cpu)}")

@@ -101,7 +101,7 @@ def gated_stack(layers: Any, x: Any) -> Any:
     first = layers.LSTM(_FEATURES, return_sequences=True)(layers.LayerNormalization()(x))
     second = layers.LSTM(_FEATURES, return_sequences=True)(layers.Add()([x, first]))
     mask = layers.Dense(_FEATURES, "sigmoid")(layers.Concatenate()([first, second]))
-    return [layers.Multiply()([x, mask]), layers.GlobalMaxPooling1D()(layers.Dense(3, "gelu")(second))]
+    return [layers.Multiply()([x, mask]), layers.GlobalMaxPooling1D()(layers.Dense(3, "swish")(second))]
 
 
 def autoencoder(layers: Any, x: Any) -> Any:

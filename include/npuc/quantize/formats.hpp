@@ -50,7 +50,8 @@ public:
       node_ref const op(main, id);
       for (value const result : results_of(op))
         if (range_of(graph_id::main, result).magnitude() == infinity)
-          refuse("operator {} gives NaN or infinity on these samples; calibrate on inputs that the model can take",
+          refuse("operator {} gives NaN or infinity on these samples; its operands must be in range, and a divisor "
+                 "positive",
                  op.origin());
       if (auto const read = op.as<nn::state_read>()) variables[(*read)->variable] = op.result();
       if (auto const loop = op.as<nn::scan>()) note_states(*loop);

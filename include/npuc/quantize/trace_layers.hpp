@@ -30,8 +30,13 @@ inline value combine(builder& b, arithmetic kind, value x, value y) {
     for (float& each : *divisors) each = 1 / each;
     return combine(b, arithmetic::mul, x, constant_of(b, b.type(y).shape, *divisors));
   }
-  if (auto const root = b.producer(y).as<unary>(); root && kind == arithmetic::div && (*root)->f.kind == curve::sqrt)
-    return apply(b, arithmetic::mul, x, apply(b, {curve::rsqrt}, (*root)[unary::input]));
+  if (kind == arithmetic::div) {
+    // The integer DIV takes few scales. RSQRT takes any, and has 16 bits.
+    auto const root = b.producer(y).as<unary>();
+    bool const is_root = root && (*root)->f.kind == curve::sqrt;
+    value const factor = apply(b, {curve::rsqrt}, is_root ? (*root)[unary::input] : y);
+    return apply(b, arithmetic::mul, is_root ? x : apply(b, arithmetic::mul, x, factor), factor);
+  }
   value const plain = apply(b, kind, x, y);
   std::optional<std::int64_t> const bits = uniform(y);
   if (!bits || b.type(plain).shape != b.type(x).shape) return plain;

@@ -15,8 +15,7 @@ public:
   tensor_id operator()(op_ref<binary> const& op, stored_values& in) {
     constexpr auto tables =
         std::to_array<std::string_view>({"AddOptions", "SubOptions", "MulOptions", "DivOptions", {}, {}});
-    if (op->kind == arithmetic::div)
-      refuse("integers can divide only by a constant or a square root; multiply instead");
+    if (op->kind == arithmetic::div) refuse("integers do not divide; multiply by a constant, or by `rsqrt`, instead");
     bool const selects = op->kind == arithmetic::min || op->kind == arithmetic::max;
     format how = in.formats.of(in.id, op.result());
     shape const sizes = op.result_type().shape;
@@ -60,7 +59,10 @@ public:
     case curve::gelu_by_tanh: options = {"GeluOptions", {f.kind == curve::gelu ? 0 : 1}}; break;
     default: break;
     }
-    tensor_id input = in.in_type(op[unary::input], how.type);
+    // LiteRT's table needs an operand that spans its type.
+    value const operand = op[unary::input];
+    tensor_id input = f.kind == curve::rsqrt ? in.in_format(in.all(operand), in.formats.own(in.id, operand, how.type))
+                                             : in.in_type(operand, how.type);
     // What kept the operand above zero may be less than a step.
     if (f.kind == curve::log) input = clamp(in.out, input, {.low = in.out.format_of(input).scale});
     return in.out.compute(name_in_files(f.kind), {input}, op.result_type().shape, how, options);
@@ -81,6 +83,16 @@ public:
     for (int axis = 0; std::cmp_less(axis, sizes.size()); ++axis)
       if (sizes[axis] != op.type(reduce::input).shape[axis]) axes.push_back(axis);
     if (axes.empty()) return input;
+    // tflite-micro has no 16-bit REDUCE_MAX.
+    if (op->kind == reduction::max && how.type == element_type::i16 &&
+        std::cmp_equal(axes.back() - axes[0] + 1, axes.size())) {
+      shape const around = nn::around_axes(op.type(reduce::input).shape, axes[0], axes.back() + 1);
+      tensor_id const columns = write_reshape(in.out, input, {around[0], around[1], 1, around[2]});
+      return write_reshape(in.out,
+                           in.out.compute("MAX_POOL_2D", {columns}, {around[0], 1, 1, around[2]},
+                                          in.out.format_of(input), {"Pool2DOptions", {1, 1, 1, 1, around[1]}}),
+                           sizes);
+    }
     return in.out.compute(name_in_files(op->kind), {input, in.out.indices(axes)}, sizes,
                           op->kind >= reduction::max ? in.out.format_of(input) : how, {"ReducerOptions", {1}});
   }

@@ -75,9 +75,8 @@ TEST_CASE("a wrong name gets the nearest one, or all of them") {
         "unknown memory mode 'shared-sram'; did you mean Shared_Sram?");
   CHECK(refusal_of(u55, {.system_config = "Board"})
             .starts_with("unknown system configuration 'Board'; choose from Ethos_U55_Deep_Embedded, "));
-  CHECK(refusal_of(u55, own_mode({{"inherit", "Shared_Sram"}}))
-            .starts_with(
-                "[Memory_Mode.Mine] inherits from the unknown section 'Shared_Sram'; choose from Memory_Mode.Mine, "));
+  CHECK(refusal_of(u55, own_mode({{"inherit", "Shared_Sram"}})) ==
+        "[Memory_Mode.Mine] inherits from the unknown section 'Shared_Sram'; did you mean Memory_Mode.Shared_Sram?");
   CHECK(refusal_of(u55, own_mode({{"arena_cache_sise", "1"}})).ends_with("did you mean arena_cache_size?"));
 }
 
