@@ -74,9 +74,16 @@ step_tidy() {
   joined 'tests/*_test.cpp' ':!tests/targets' >"$units/tests.cpp"
   joined 'tests/targets/*_test.cpp' >"$units/target_tests.cpp"
   joined 'tools/*.cpp' >"$units/tools.cpp"
+  local programs=('examples/*.cpp' 'bench/*.cpp' '*/run_raw.cpp' '*/bad_hal_policy.cpp')
+  # These are joined as copies, in which each `main` has a name of its own.
+  sources "${programs[@]}" 'examples/*.hpp' | xargs -0 cp --parents -t "$units"
+  while read -r -d '' file; do
+    sed -i "s/^int main(/extern int ${file//[^a-z]/_}(/" "$units/$file"
+  done < <(sources "${programs[@]}")
+  joined "${programs[@]}" >"$units/programs.cpp"
   {
-    printf '%s\0' "$units"/*.cpp
-    sources '*.cpp' ':!tests/*_test.cpp' ':!tools'
+    printf '%s\0' "$units"/{tests,tools,programs,target_tests}.cpp
+    sources '*.cpp' ':!tests/*_test.cpp' ':!tools' "${programs[@]/#/:!}"
   } | xargs -0 -P2 -I{} clang-tidy-19 --quiet --config-file=.clang-tidy {} -- "${cxx_flags[@]}" 2>&1 |
     sed '/ warnings* generated\.$/d'
 }
