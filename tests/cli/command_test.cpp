@@ -332,7 +332,7 @@ TEST_CASE_FIXTURE(workplace, "a refusal is one line, and leaves no file") {
   check_refused(compiling(path / "no\nne.tflite"), "No such file");
   check_refused(compiling(put("empty.tflite", {})), "is empty");
   check_refused(compiling(put("half.tflite", std::span(data).first(data.size() / 2))), "truncated");
-  check_refused(compiling(model_path("float_model")), "quantise the model");
+  check_refused(compiling(model_path("float_model")), "--calibration samples.npy");
   check_refused(compiling(vela_path("npu_tanh_i16.ethos-u55-128")), "already compiled");
   for (auto const& [flag, value, part] : std::initializer_list<std::array<char const*, 3>>{
            {"--accelerator-config", "ethos-u56", "choose one of ethos-u55-32, "},

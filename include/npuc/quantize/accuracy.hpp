@@ -94,6 +94,9 @@ inline accuracy measure_accuracy(toolkit const& tools, float_model const& source
     }
     for (auto const& [of, where] : made.layers) compare(float_run(of).numbers, where, layers[of]);
   }
+  // State brings the error of the layer that made it.
+  for (auto argument = made.ir[graph_id::main].arguments.begin(); model_input const& input : source.inputs)
+    if (value const of = *argument++; input.fed_from) layers.erase(of);
   detail::find_worst(made.ir[graph_id::main], layers, found);
   return found;
 }
