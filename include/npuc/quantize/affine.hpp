@@ -125,23 +125,33 @@ private:
   }
 
   void gather(place const& at, floats const& factors, affine& into, int depth) const {
-    if (auto const row = constant_row(at)) return add_bias(into, scaled(*row, factors));
-    if (auto const product = producer(at).as<matmul>(); product && gather_product(*product, at.picks, factors, into))
-      return;
-    auto const op = depth > 0 ? producer(at).as<binary>() : std::nullopt;
-    if (op && ((*op)->kind == arithmetic::add || (*op)->kind == arithmetic::sub)) {
-      gather(operand(at, binary::lhs), factors, into, depth - 1);
+    if (auto const row = constant_row(at))
+      add_bias(into, scaled(*row, factors));
+    else if (!gather_product(at, factors, into) && (depth == 0 || !gather_operands(at, factors, into, depth - 1)))
+      add_term(into.directs, at, factors);
+  }
+
+  /// Of a sum, or of a product with a constant.
+  bool gather_operands(place const& at, floats const& factors, affine& into, int depth) const {
+    auto const op = producer(at).as<binary>();
+    if (op && (*op)->kind <= arithmetic::sub) {
       floats const sign{(*op)->kind == arithmetic::add ? 1.F : -1.F};
-      return gather(operand(at, binary::rhs), scaled(factors, sign), into, depth - 1);
+      gather(operand(at, binary::lhs), factors, into, depth);
+      gather(operand(at, binary::rhs), scaled(factors, sign), into, depth);
+      return true;
     }
-    if (op)
-      for (auto const& [rest, factor] : operands(at, arithmetic::mul))
-        if (auto const row = constant_row(factor)) return gather(rest, scaled(*row, factors), into, depth - 1);
-    add_term(into.directs, at, factors);
+    return std::ranges::any_of(operands(at, arithmetic::mul), [&](auto const& both) {
+      auto const row = constant_row(both.second);
+      if (row) gather(both.first, scaled(*row, factors), into, depth);
+      return row.has_value();
+    });
   }
 
   /// The picks must be a block of the product's rows and columns. An input that is joined from parts gives a term each.
-  bool gather_product(op_ref<matmul> const& op, window const& picks, floats const& factors, affine& into) const {
+  bool gather_product(place const& product, floats const& factors, affine& into) const {
+    node_ref const op = producer(product);
+    if (!op.is<matmul>()) return false;
+    window const& picks = product.picks;
     int const inputs = op.type(matmul::input).depth(), outputs = op.result_type().depth();
     auto const [rows, columns] = std::pair(picks.axes[0], picks.axes[1]);
     auto const first = static_cast<int>(picks.offset % outputs);

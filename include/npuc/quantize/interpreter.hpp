@@ -74,7 +74,8 @@ private:
   }
 
   std::span<float> allocate(tensor_type const& type) {
-    if ((allocated_ += type.count()) > most_numbers) refuse("the model's values must take at most 2 GiB as floats");
+    allocated_ += type.count();
+    if (allocated_ > most_numbers) refuse("the model's values must take at most 2 GiB as floats");
     return buffers_.emplace_back(type.count());
   }
 

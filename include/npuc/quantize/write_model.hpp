@@ -59,13 +59,21 @@ public:
 
 private:
   void write(node_ref op, stored_values& in) {
+    auto const loop = op.as<nn::scan>();
     if (auto const read = op.as<nn::state_read>(); read && !held_.contains((*read)->variable))
-      return read_variable(*read);
-    if (auto const store = op.as<nn::state_write>(); store && !held_.contains((*store)->variable))
-      return write_variable(*store);
+      read_variable(*read);
+    else if (auto const store = op.as<nn::state_write>(); store && !held_.contains((*store)->variable))
+      write_variable(*store);
     if (op.result_count() == 0 || in.is_constant(op.result())) return;
-    if (auto const loop = op.as<nn::scan>())
-      return in.id == graph_id::main && fused_.contains(op.id()) ? write_fused(*loop) : write_steps(*loop, in);
+    if (!loop)
+      write_layer(op, in);
+    else if (in.id == graph_id::main && fused_.contains(op.id()))
+      write_fused(*loop);
+    else
+      write_steps(*loop, in);
+  }
+
+  void write_layer(node_ref op, stored_values& in) {
     for_each_type<flatten<list<ops, named>>>([&]<class Op> {
       auto const typed = op.as<Op>();
       if (!typed) return;
