@@ -86,7 +86,14 @@ public:
   }
 
   [[nodiscard]] int end() const { return start_ + steps_ * period_; }
-  [[nodiscard]] bool is_loop() const { return steps_ > 1 && count(kind::carried) > 0; }
+  /// A value of 32 bits is mostly the middle of something that the rules would make one operator, were it not cut in
+  /// two.
+  [[nodiscard]] bool is_loop() const {
+    auto const enters_wide = [&](link const& each) {
+      return each.how >= kind::carried && size_bytes(at(0, 0).type(each.second.source).element) > 2;
+    };
+    return steps_ > 1 && count(kind::carried) > 0 && std::ranges::none_of(links_, enters_wide);
+  }
   /// More steps are better, and then less to carry.
   [[nodiscard]] auto merit() const { return std::tuple(is_loop(), steps_, -count(kind::carried)); }
 

@@ -59,10 +59,12 @@ public:
     case curve::gelu_by_tanh: options = {"GeluOptions", {f.kind == curve::gelu ? 0 : 1}}; break;
     default: break;
     }
-    // LiteRT's table needs an operand that spans its type.
+    // These are tables over all of the operand's type, which the operand must then span.
+    bool const is_table = f.kind == curve::rsqrt || f.kind == curve::exp || f.kind >= curve::gelu;
     value const operand = op[unary::input];
-    tensor_id input = f.kind == curve::rsqrt ? in.in_format(in.all(operand), in.formats.own(in.id, operand, how.type))
-                                             : in.in_type(operand, how.type);
+    tensor_id input = is_table && how.type == i16
+                          ? in.in_format(in.all(operand), in.formats.own(in.id, operand, how.type))
+                          : in.in_type(operand, how.type);
     // What kept the operand above zero may be less than a step.
     if (f.kind == curve::log) input = clamp(in.out, input, {.low = in.out.format_of(input).scale});
     return in.out.compute(name_in_files(f.kind), {input}, op.result_type().shape, how, options);
