@@ -703,7 +703,7 @@ TEST_CASE_FIXTURE(workplace, "a float model is quantised and compiled in one com
   for (auto const* const part : {"from 24 samples", "LSTM of 6 units and 5 steps", "state_1:0' is int16", "% RMS",
                                  "Costs most   the LSTM", "On the CPU   0 of", "bit-exact"})
     check_has(summary, part);
-  succeed({"quantize", model, "--calibration", samples, "--activations=int16", "--output", path / "q.tflite"});
+  succeed({"quantize", "--calibration", samples, model, "--activations=int16", "--output", path / "q.tflite"});
   CHECK(test::read(path / "q.tflite") == test::read(path / "out/lstm_state_io_int16.tflite"));
 }
 

@@ -161,7 +161,7 @@ inline void add_inspect_flags(CLI::App& app, request& into) {
 }
 
 inline void add_quantize_flags(CLI::App& app, request& into) {
-  add_text(app, "FLOAT", "", into.original, "A float or hybrid .tflite file")->required();
+  add_text(app, "FLOAT", "", into.original, "A float or hybrid .tflite file");
   add_calibration_flags(app, into)->required();
   add_list(app, "--output", "FILE", into.outputs, "The file to write (default: NAME_int8.tflite or NAME_int16.tflite)")
       ->allow_extra_args(false);
@@ -257,6 +257,7 @@ template <class Unused> request parse(std::span<char const* const> arguments, st
     made.original = made.calibration.back();
     made.calibration.pop_back();
   }
+  if (made.action == action::quantize && made.original.empty()) refuse("FLOAT is required; see npuc quantize --help");
   if (!is_named && made.original.empty() && made.list_configs.empty() && !made.supported_ops_report)
     refuse("MODEL is required; see npuc --help");
   return made;
