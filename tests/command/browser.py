@@ -4,6 +4,7 @@ import fcntl
 import json
 import os
 import select
+import signal
 import subprocess
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,7 @@ class Browser:
             stderr=subprocess.DEVNULL,
             preexec_fn=place_pipes,
             close_fds=False,
+            start_new_session=True,
         )
         os.close(commands)
         os.close(replies)
@@ -41,7 +43,7 @@ class Browser:
             self.send(f"{domain}.enable")
 
     def close(self) -> None:
-        self._process.terminate()
+        os.killpg(self._process.pid, signal.SIGKILL)  # its children too, or they go on writing the profile
         self._process.wait()
         os.close(self._commands)
         os.close(self._replies)
