@@ -2,6 +2,7 @@
 // refused. Operators on constants are computed here, unless they would make larger ones that nothing needs as such.
 #pragma once
 
+#include <npuc/base/arithmetic.hpp>
 #include <npuc/framework/isolate.hpp>
 #include <npuc/ops/view.hpp>
 #include <npuc/tosa/file.hpp>
