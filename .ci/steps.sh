@@ -37,6 +37,11 @@ strict_run() {
   ./run "$@"
 }
 
+need_python_and_command() {
+  need_python
+  strict_run --help >/dev/null
+}
+
 # sources PATTERN...: the project's files, new ones too, each followed by a zero byte.
 sources() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
 
@@ -89,14 +94,12 @@ step_tidy() {
 }
 
 step_models() {
-  need_python
-  strict_run --help >/dev/null
+  need_python_and_command
   python .ci/check_models.py "${model_flags[@]}"
 }
 
 step_quantize() {
-  need_python
-  strict_run --help >/dev/null
+  need_python_and_command
   python .ci/check_quantize.py "${model_flags[@]}"
 }
 
@@ -108,8 +111,7 @@ step_tensorflow() {
 }
 
 step_raw() {
-  need_python
-  strict_run --help >/dev/null
+  need_python_and_command
   python .ci/check_raw.py "${model_flags[@]}"
 }
 
@@ -137,8 +139,7 @@ step_executorch() {
 
 # use_command TEST...: runs these tests of tests/command.
 use_command() {
-  need_python
-  strict_run --help >/dev/null
+  need_python_and_command
   python -m unittest --verbose "${@/#/tests.command.}"
 }
 
@@ -168,15 +169,13 @@ step_nnapi() {
 }
 
 step_fuzz() {
-  need_python
-  strict_run --help >/dev/null
+  need_python_and_command
   python -m tests.fuzz --cases "$fuzz_cases"
 }
 
 # The TOSA reference model needs an environment of its own. A tenth of the cases also run on the second simulator.
 step_tosa() {
-  need_python
-  strict_run --help >/dev/null
+  need_python_and_command
   local reference crosschecked=$((fuzz_cases / 10))
   reference=$(bench/environment /usr/bin/python3.11 tests/tosa/requirements.txt)/bin/python
   work=$(mktemp -d)
@@ -188,8 +187,7 @@ step_tosa() {
 
 # The published runs were of an older Vela's streams.
 step_estimate() {
-  need_python
-  strict_run --help >/dev/null
+  need_python_and_command
   python .ci/check_estimate.py bazel-bin/tools/npuc "$(bench/environment /usr/bin/python3.11 .ci/requirements-fvp.txt)/bin/vela"
 }
 
