@@ -196,7 +196,7 @@ struct op : readable {
 #endif
 
 // A case replaces one of these.
-using sound::enter;
+using sound::enter;  // NOLINT(misc-unused-using-decls): the other cases use it
 using sound::op;
 using sound::target;
 
