@@ -16,7 +16,8 @@ npuc_test(
     srcs = [
         "command_test.cpp",
         "scratch_folder.hpp",
-    ],
+        "workplace.hpp",
+    ] + glob(["*_cases.hpp"]),
     data = [
         "//:docs/operators.md",
         "//tests/models",
