@@ -44,6 +44,7 @@ npuc_headers(
 npuc_headers(
     name = "ethosu",
     hdrs = [
+        "dense_map.hpp",
         "family.hpp",
         "passes.hpp",
         "u55.hpp",

@@ -10,6 +10,7 @@
 #pragma once
 
 #include <npuc/base/suggest.hpp>
+#include <npuc/targets/ethosu/dense_map.hpp>
 #include <npuc/targets/ethosu/schedule/back_end.hpp>
 #include <npuc/targets/ethosu/sim/runner.hpp>
 
@@ -27,21 +28,6 @@ struct assembly {
   std::array<std::int64_t, region_count> region_bytes{};
   double cycles = 0;  // estimated, in the variant's default system
 };
-
-/// NHWC, with no gaps.
-inline feature_map dense_map(int region, std::int64_t offset, extent shape, element_type type = element_type::i8,
-                             std::int32_t zero_point = 0) {
-  std::int64_t const pixel_bytes = std::int64_t{shape.c} * size_bytes(type);
-  return {.where = storage::memory,
-          .type = type,
-          .shape = shape,
-          .region = region,
-          .base = {offset},
-          .stride_y = pixel_bytes * shape.w,
-          .stride_x = pixel_bytes,
-          .stride_c = size_bytes(type),
-          .zero_point = zero_point};
-}
 
 /// An IFM2 that is one number.
 inline feature_map scalar_operand(std::int32_t value, element_type type = element_type::i8) {

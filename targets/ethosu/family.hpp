@@ -1,5 +1,5 @@
-// What every Ethos-U family shares. A family adds `encoding`, `blocks`, `timing` and `weights`; a variant adds
-// `config`.
+// What every Ethos-U family shares. A family adds `encoding`, `blocks`, `timing`, `weights`, `decoder` and
+// `simulator`; a variant adds `config`.
 #pragma once
 
 #include <npuc/passes/memory/bufferize.hpp>

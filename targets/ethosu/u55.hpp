@@ -6,6 +6,7 @@
 #include <npuc/targets/ethosu/emit/u55.hpp>
 #include <npuc/targets/ethosu/family.hpp>
 #include <npuc/targets/ethosu/isa/u55_decoder.hpp>
+#include <npuc/targets/ethosu/lower/product_by_stream.hpp>
 #include <npuc/targets/ethosu/weights/u55.hpp>
 
 namespace npuc::ethosu {

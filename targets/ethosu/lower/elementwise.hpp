@@ -15,6 +15,9 @@ inline bool can_finish(nn::output_range const& output, element_type result) {
   return size_bytes(result) < 4 || (result == element_type::i32 && output.zero == 0 && !output.clamps(result));
 }
 
+/// The shift with which TFLite lifts the operands of a sum, before it rescales them.
+constexpr int sum_lift(int input_bytes) { return input_bytes == 1 ? 20 : 15; }
+
 constexpr bool takes_only_32_bits(nn::arithmetic kind) { return kind >= nn::arithmetic::shift_left; }
 
 struct lower_binary {
@@ -56,7 +59,7 @@ private:
 
   /// The NPU rescales one operand as TFLite does and halves the other; or it multiplies both by 16-bit integers.
   static bool fit_operand_scaling(kernel_op& made, int input_bytes) {
-    int const lift = input_bytes == 1 ? 20 : 15;
+    int const lift = sum_lift(input_bytes);
     auto const halves = [](nn::operand_scaling const& side) { return side.scale == nn::multiplier{1 << 30, 31}; };
     if (made.a.lift != lift || made.b.lift != lift || !(halves(made.a) || halves(made.b))) return false;
     auto const as_integer = [&](nn::operand_scaling& side) { side = {side.zero, 0, {1 << (lift - 1)}}; };

@@ -5,16 +5,19 @@
 #include <npuc/framework/context.hpp>
 #include <npuc/ops/weighted.hpp>
 #include <npuc/targets/ethosu/blocks/choose.hpp>
+#include <npuc/targets/ethosu/dense_map.hpp>
 #include <npuc/targets/ethosu/support/limits.hpp>
+#include <npuc/targets/ethosu/weights/scale_record.hpp>
 
 namespace npuc::ethosu {
 
 template <class Blocks, class Timing> struct layer_estimate {
   /// Whether the NPU runs this as one operation.
   static bool covers(nn::conv const& conv, tensor_type const& input) {
-    constexpr int most_stride = 3, most_dilation = 2, most_taps = 32;
+    constexpr int most_taps = 32;
     auto const fits = [](nn::sliding_axis const& along) {
-      return along.stride <= most_stride && along.dilation <= most_dilation && along.taps <= most_taps;
+      return along.stride <= convolution_limits::stride && along.dilation <= convolution_limits::dilation &&
+             along.taps <= most_taps;
     };
     return fits(conv.y) && fits(conv.x) && std::ranges::max(input.shape) <= largest_extent;
   }
@@ -23,22 +26,21 @@ template <class Blocks, class Timing> struct layer_estimate {
                             context const& where) {
     extent const size{result.shape[1], result.shape[2], std::min(result.depth(), largest_extent)};
     operation op{.code = opcode::conv,
-                 .ofm = dense_map(result.element, size, where),
+                 .ofm = map_in_sram(result.element, size, where),
                  .y = {conv.y.taps, conv.y.stride, conv.y.dilation},
                  .x = {conv.x.taps, conv.x.stride, conv.x.dilation},
                  .wide_accumulator = size_bytes(from) == 2};
-    op.ifm = dense_map(
+    op.ifm = map_in_sram(
         from, {(size.h - 1) * op.y.stride + op.y.dilated(), (size.w - 1) * op.x.stride + op.x.dilated(), depth}, where);
-    constexpr std::int64_t record_bytes = 10;
     op.weights[0] = {op.ofm.region, 0, std::int64_t{size.c} * op.y.taps * op.x.taps * depth};
-    op.scales[0] = {op.ofm.region, 0, record_bytes * size.c};
+    op.scales[0] = {op.ofm.region, 0, std::int64_t{weights::scale_record_bytes} * size.c};
     return result.shape[0] * cycles_of(op, where);
   }
 
   /// Of an image, with a border that two more operations fill.
   static double copy_cycles(tensor_type const& image, context const& where) {
     auto const copy = [&](extent size) {
-      feature_map const map = dense_map(image.element, size, where);
+      feature_map const map = map_in_sram(image.element, size, where);
       return cycles_of({.ifm = map, .ofm = map}, where);
     };
     int const row = std::min(image.shape[2] * image.depth(), largest_extent);
@@ -51,15 +53,8 @@ template <class Blocks, class Timing> struct layer_estimate {
   }
 
 private:
-  static feature_map dense_map(element_type type, extent size, context const& where) {
-    std::int64_t const pixel = std::int64_t{size.c} * size_bytes(type);
-    return {.where = storage::memory,
-            .type = type,
-            .shape = size,
-            .region = static_cast<int>(where.system.sram_area()),
-            .stride_y = pixel * size.w,
-            .stride_x = pixel,
-            .stride_c = size_bytes(type)};
+  static feature_map map_in_sram(element_type type, extent size, context const& where) {
+    return dense_map(static_cast<int>(where.system.sram_area()), 0, size, type);
   }
 
   static double cycles_of(operation op, context const& where) {

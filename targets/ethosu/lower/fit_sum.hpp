@@ -3,6 +3,7 @@
 // way, and gives the same result for all 65,536 pairs of inputs.
 #pragma once
 
+#include <npuc/targets/ethosu/lower/elementwise.hpp>
 #include <npuc/targets/ethosu/lower/narrow_sum.hpp>
 
 #include <cmath>
@@ -34,10 +35,6 @@ struct fit_sum {
   }
 
 private:
-  static double factor_of(nn::operand_scaling const& side) {
-    return std::ldexp(side.scale.value, side.lift - side.scale.shift);
-  }
-
   /// A power of two that both factors share can come off the result's shift, unless that rounds twice.
   static std::optional<kernel_op> by_integers(kernel_op made) {
     std::int64_t first = made.a.whole_factor().value_or(0), second = made.b.whole_factor().value_or(0);
@@ -54,7 +51,8 @@ private:
   }
 
   static std::optional<kernel_op> by_lifting(kernel_op const& wanted, element_type input, element_type result) {
-    int const lift = size_bytes(input) == 1 ? 20 : 15;
+    using detail::factor_of;
+    int const lift = sum_lift(size_bytes(input));
     int const half = 1 << (lift - 1);
     bool const scales_first = factor_of(wanted.a) < factor_of(wanted.b);
     auto const scaled = scales_first ? &kernel_op::a : &kernel_op::b,
@@ -64,8 +62,8 @@ private:
 
     kernel_op made = wanted;
     made.*plain = {(wanted.*plain).zero, 0, {half}};
-    made.*
-        scaled = {(wanted.*scaled).zero, lift, nn::multiplier_for(std::ldexp(factor_of(wanted.*scaled) / gain, -lift))};
+    double const factor = std::ldexp(factor_of(wanted.*scaled) / gain, -lift);
+    made.*scaled = {(wanted.*scaled).zero, lift, nn::multiplier_for(factor)};
     if (gain == 1 && enter_alike(made.*scaled, wanted.*scaled, input)) return made;
     if (size_bytes(input) != 1) return std::nullopt;
 

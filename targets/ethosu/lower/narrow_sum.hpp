@@ -14,6 +14,10 @@ namespace npuc::ethosu {
 
 namespace detail {
 
+inline double factor_of(nn::operand_scaling const& side) {
+  return std::ldexp(side.scale.value, side.lift - side.scale.shift);
+}
+
 /// A sum's results, with each operand's share of the scaled product worked out once.
 class sum_results {
 public:
@@ -88,8 +92,7 @@ struct narrow_operand_scales {
     kernel_op made = *op;
     auto [scaled, plain] = made.a.lift > 0 ? std::tie(made.a, made.b) : std::tie(made.b, made.a);
     double const unit = plain.scale.value;
-    auto const [numerator, denominator] =
-        detail::as_16_bit_fraction(std::ldexp(scaled.scale.value, scaled.lift - scaled.scale.shift) / unit);
+    auto const [numerator, denominator] = detail::as_16_bit_fraction(detail::factor_of(scaled) / unit);
     scaled = {scaled.zero, 0, {numerator}};
     plain.scale = {denominator};
     made.scale = nn::multiplier_for(std::ldexp(op->scale.value, -op->scale.shift) * unit / denominator);

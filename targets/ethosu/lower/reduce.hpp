@@ -84,10 +84,9 @@ struct lower_reduce {
 private:
   /// An image keeps its shape where it can, since that leaves its layout free.
   static bool is_image_pool(tensor_type const& from, tensor_type const& to) {
-    constexpr int tallest_window = 256;
     if (from.rank() != 4 || size_bytes(from.element) > 2 || from.depth() == 1) return false;
     return from.shape[0] == to.shape[0] && from.depth() == to.depth() &&
-           from.shape[1] / to.shape[1] <= tallest_window && from.count() / to.count() <= largest_extent &&
+           from.shape[1] / to.shape[1] <= pool_limits::height && from.count() / to.count() <= pool_limits::area &&
            std::ranges::max(from.shape) <= largest_extent;
   }
 
