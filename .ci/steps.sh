@@ -6,7 +6,7 @@ export PYTHONDONTWRITEBYTECODE=1 DEBIAN_FRONTEND=noninteractive
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/npuc
 cxx_flags=(-std=c++20 -Iinclude -I. -Wall -Wextra -Wno-missing-field-initializers -Werror)
-lint_steps=(format buildifier ruff mypy tidy)
+lint_steps=(format buildifier layers ruff mypy tidy)
 model_flags=()
 fuzz_cases=300
 
@@ -55,6 +55,11 @@ step_format() {
 step_buildifier() {
   need_conda buildifier 8.5.1
   sources BUILD '*/BUILD' '*.bzl' '*.bazel' WORKSPACE | xargs -0 "$prefix/bin/buildifier" -mode=check -lint=warn
+}
+
+step_layers() {
+  need_python
+  python .ci/check_layers.py
 }
 
 step_ruff() {
@@ -193,7 +198,7 @@ step_estimate() {
 
 # Each header compiles alone, and two units that include the whole library link. Needs the libraries that ./run installs.
 step_headers() {
-  sources '*.hpp' | xargs -0 -P2 -I{} g++ "${cxx_flags[@]}" -fsyntax-only -include {} -x c++ /dev/null
+  sources '*.hpp' ':!tests/*_cases.hpp' | xargs -0 -P2 -I{} g++ "${cxx_flags[@]}" -fsyntax-only -include {} -x c++ /dev/null
   work=$(mktemp -d)
   trap 'rm -r "$work"' EXIT
   joined 'include/*.hpp' 'passes/*.hpp' 'targets/*.hpp' | g++ "${cxx_flags[@]}" -c -x c++ - -o "$work/all.o"
