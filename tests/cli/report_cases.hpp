@@ -3,6 +3,8 @@
 
 #include "tests/cli/workplace.hpp"
 
+#include <npuc/ir/graphviz.hpp>
+
 #include <boost/algorithm/string/split.hpp>
 
 namespace npuc::cli::as_user {
@@ -61,6 +63,16 @@ TEST_CASE_FIXTURE(workplace, "--graphviz draws graphs and plans, and --timing li
   for (auto const* const part : {"\nplace ", "\nschedule ", "\n(total) "}) check_has(text, part);
   check_has(read_text(path / "out/npu_lstm_stacked_i8_after_legalize.dot"), R"(label="nn.scan  #1\l)");
   check_has(read_text(path / "out/npu_lstm_stacked_i8_after_schedule.dot"), R"(label="repeat )");
+}
+
+// A model's names reach a drawing only within attributes. DOT gives a meaning to quotes, backslashes and entities.
+TEST_CASE("names stay text in Graphviz") {
+  CHECK(npuc::detail::dot_label("=\"]; \\N &lt;b> */\n\r\\") == R"("=\"]; \\N &amp;lt;b> */\l?\\")");
+  model ir;
+  builder b(ir);
+  tensor_type const type{element_type::i8, {1}};
+  b.yield({b.add(foreign{"&lt;b>\n"}, {b.argument(type)}, type)});
+  check_has(to_dot(ir), R"(&amp;lt;b>\l)");
 }
 
 TEST_CASE_FIXTURE(workplace, "--emit-c gives the model's interface and exactly its operators") {
