@@ -59,6 +59,16 @@ TEST_CASE_FIXTURE(raw_workplace, "raw output gives tflite-micro's outputs in eac
   }
 }
 
+TEST_CASE_FIXTURE(raw_workplace, "the flash of raw output is its constants and commands, without the archive") {
+  std::string const summary = compile("npu_residual_cnn_i8", {"--output-format=raw"});
+  std::string const compiled = path / "out/npu_residual_cnn_i8_vela.npz";
+  raw_model const made = value_or_refuse(read_raw(test::read(compiled)));
+  std::string const flash =
+      fmt::format("Flash        {:.2f} KiB:", static_cast<double>(made.constants.size() + made.payload.size()) / 1024);
+  check_has(summary, flash);
+  check_has(succeed({"inspect", compiled}), flash);
+}
+
 TEST_CASE_FIXTURE(raw_workplace, "with ExecuTorch's arguments, an unrolled LSTM stores and fetches its weights once") {
   test::fixture const recorded("tosa/npu_unrolled_lstm");
   std::string const model = put("out.tosa", recorded.data), compiled = path / "output/out_vela.npz";

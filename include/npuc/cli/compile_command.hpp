@@ -101,7 +101,7 @@ inline void compile_model(toolkit const& tools, request const& asked, std::ostre
       is_raw ? write_raw(raw_model_of(compiled, tools.read(compiled.file))) : std::move(compiled.file), tools);
   tflite::file const& model = made.model;
   name_layers(watch.profile, original.subgraphs.front());
-  report const summary{npu, *settings.system, measure(model, npu, compiled.system), made.data.size()};
+  report const summary{npu, *settings.system, measure(model, npu, compiled.system), made.data.size(), is_raw};
   aside << (asked.json ? quantising : "");
   std::string text = quantising + compilation_text(asked, summary, compiled), facts;
   if (asked.verify)

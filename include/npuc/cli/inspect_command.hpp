@@ -32,7 +32,8 @@ inline void run_inspect(toolkit const& tools, request asked, std::ostream& out) 
     refuse("the file was compiled for {} and {}; give the --config file that defines them", asked.system_config,
            asked.memory_mode);
   memory_system const system = value_or_refuse(found);
-  report const summary{npu, system, measure(compiled.model, npu, system), compiled.data.size()};
+  report const summary{npu, system, measure(compiled.model, npu, system), compiled.data.size(),
+                       compiled.wrapped.has_value()};
   std::map<std::string, int> const& on_cpu = summary.figures.cpu_operators;
   out << (asked.json ? file_facts(summary).document()
                      : summary_text(summary) + row("On the CPU", on_cpu.empty() ? "nothing" : counts_text(on_cpu)));

@@ -1,4 +1,4 @@
-// What the command says about a compiled model: on the screen, and as JSON.
+// What the command says about a compiled model on the screen.
 #pragma once
 
 #include <npuc/verify/measure.hpp>
@@ -14,6 +14,7 @@ struct report {
   memory_system system;
   measurement figures;
   std::size_t file_bytes = 0;
+  bool is_raw = false;  // then only the constants and the commands of the file go into the firmware
 };
 
 inline std::string counted(std::int64_t count, std::string_view noun) {
@@ -37,9 +38,10 @@ inline std::string summary_text(report const& of) {
   text += row("System", fmt::format("{}, {}", of.system.system_name, of.system.mode_name));
   text += row("SRAM", size(figures.sram_bytes) + (of.system.has_cache() ? " of cache" : " of arena"));
   if (of.system.has_cache()) text += row("DRAM", size(figures.arena_bytes) + " of arena");
-  text +=
-      row("Flash", fmt::format("{}: {} of constants, {} of commands", size(static_cast<std::int64_t>(of.file_bytes)),
-                               size(figures.constant_bytes), size(figures.stream_bytes)));
+  std::int64_t const flash_bytes =
+      of.is_raw ? figures.constant_bytes + figures.stream_bytes : static_cast<std::int64_t>(of.file_bytes);
+  text += row("Flash", fmt::format("{}: {} of constants, {} of commands", size(flash_bytes),
+                                   size(figures.constant_bytes), size(figures.stream_bytes)));
   if (!figures.streams)
     return text + row("NPU time", "unknown: a subgraph uses the NPU, and may run any number of times");
   text += row("NPU time", fmt::format("{:.3f} ms, {:.0f} cycles (estimated)",
