@@ -17,6 +17,7 @@
 #include <npuc/targets/ethosu/lower/rules.hpp>
 #include <npuc/targets/ethosu/passes.hpp>
 #include <npuc/targets/ethosu/schedule/chain.hpp>
+#include <npuc/targets/ethosu/schedule/describe.hpp>
 #include <npuc/targets/ethosu/schedule/layout.hpp>
 #include <npuc/targets/ethosu/support/limits.hpp>
 #include <npuc/targets/ethosu/systems.hpp>
@@ -36,6 +37,12 @@ struct family {
     template <class Target>
     using for_target = device_with<typename Target::decoder, typename Target::timing, typename Target::simulator>;
   };
+
+  /// None if a derived target has replaced the scheduler.
+  static std::optional<run_order> run_order_of(compilation const& job) {
+    auto const* const made = std::any_cast<schedule>(&job.schedule);
+    return made != nullptr ? std::optional(describe_runs(*made)) : std::nullopt;
+  }
 
   using gate_matmuls = stacked_gates;
   using unrolling = unroll_at_emit;

@@ -38,7 +38,7 @@ inline void choose_formats(request const& asked, accelerator const& npu, options
   if (asked.separate_io_regions && !is_raw)
     refuse("--separate-io-regions needs --output-format raw, since tflite-micro has no such regions");
   if (asked.emit_c && is_raw) refuse("--emit-c writes code for tflite-micro, which cannot run --output-format raw");
-  if (is_raw || !asked.cop_format.empty()) static_cast<void>(npu.config());  // the formats are the Ethos-U driver's
+  if (is_raw || !asked.cop_format.empty()) require_ethosu(npu);  // the formats are the Ethos-U driver's
   if (is_raw) settings.runtime = asked.separate_io_regions ? runtime_kind::bare_separate_io : runtime_kind::bare;
 }
 

@@ -95,7 +95,7 @@ private:
       dump += has_plan ? to_text(job.plan) : to_text(job.model);
     }
     if (drawn_.contains(pass)) drawings[pass] = has_plan ? to_dot(job.plan) : to_dot(job.model);
-    if (wants_profile_ && pass == passes_.back()) profile = profile_of(job, *npu_.device);
+    if (wants_profile_ && pass == passes_.back()) profile = profile_of(job, npu_);
   }
 
   accelerator const& npu_;

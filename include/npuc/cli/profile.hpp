@@ -1,15 +1,15 @@
 // Where one invocation's cycles and bytes go, by source operator and in time. It joins what the compiler planned to the
-// device's trace of the payloads, whose kernels come in the order of the schedule's runs.
+// device's trace of the payloads, whose kernels come in the target's `run_order`.
 #pragma once
 
 #include <npuc/passes/memory/allocate.hpp>
-#include <npuc/targets/ethosu/schedule/job.hpp>
-#include <npuc/verify/device.hpp>
+#include <npuc/verify/toolkit.hpp>
 
 #include <algorithm>
 #include <cmath>
 #include <functional>
 #include <numeric>
+#include <optional>
 #include <ranges>
 #include <string>
 #include <utility>
@@ -69,13 +69,14 @@ namespace detail {
 
 class profiler {
 public:
-  profiler(compilation const& job, device const& npu) : job_(job), plan_(job.plan), task_times_(plan_.tasks.size()) {
+  profiler(compilation const& job, accelerator const& npu)
+      : job_(job), plan_(job.plan), task_times_(plan_.tasks.size()) {
     for (std::string const& kind : job.operator_names) made_.layers.push_back({kind});
     for (fallback const& each : job.fallbacks) made_.layers.at(each.source_operator).is_on_cpu = true;
-    schedule_ = std::any_cast<ethosu::schedule>(&job.schedule);
-    if (schedule_ == nullptr) return;
+    if (npu.run_order_of != nullptr) order_ = npu.run_order_of(job);
+    if (!order_) return;
     list_runs();
-    follow_calls(npu);
+    follow_calls(*npu.device);
     if (made_.work.empty()) return;
     add_buffers();
     add_fetches();
@@ -90,7 +91,7 @@ public:
 
 private:
   struct run {
-    ethosu::job const* job = nullptr;
+    kernel_run const* kernels = nullptr;
     std::size_t step = 0;
   };
   /// What is known of a fetchable.
@@ -104,10 +105,10 @@ private:
   layer& layer_at(int origin) { return origin >= 0 ? made_.layers.at(origin) : nobody_; }
 
   void list_runs() {
-    fetchables_.resize(schedule_->prefetch.fetches.size());
-    for (std::size_t step = 0; ethosu::job_group const& group : schedule_->groups) {
+    fetchables_.resize(order_->fetches.size());
+    for (std::size_t step = 0; run_step const& group : order_->steps) {
       for (int repeat = 0; repeat < group.repeats; ++repeat)
-        for (ethosu::job const& each : group.jobs) runs_.insert(runs_.end(), each.runs(), {&each, step});
+        for (kernel_run const& each : group.runs) runs_.insert(runs_.end(), each.kernels, {&each, step});
       ++step;
     }
   }
@@ -144,14 +145,14 @@ private:
       work.end += began;
       if (work.computes()) add_run(work);
       if (work.kind != work_kind::fetch) continue;
-      while (!schedule_->prefetch.fetches.at(next_fetchable_)) ++next_fetchable_;
+      while (!order_->fetches.at(next_fetchable_)) ++next_fetchable_;
       fetchables_[next_fetchable_++].dma = made_.work.size() - 1;
     }
   }
 
   void add_run(layer_work& work) {
-    auto const [job, step] = runs_.at(next_run_++);
-    task_range const tasks = job->tasks;
+    auto const [kernels, step] = runs_.at(next_run_++);
+    task_range const tasks = kernels->tasks;
     time_span const turn{now_, now_ + total_of(work.added_cycles)};
     now_ = turn.end;
     for (int at = tasks.first; at < tasks.end; ++at) task_times_[at].cover(turn);
@@ -160,8 +161,8 @@ private:
     ++its.kernels;
     its.macs += work.macs;
     its.busy_cycles += work.end - work.start;
-    for (ethosu::relocation const& part : job->relocations) {
-      fetched& read = fetchables_[part.fetchable];
+    for (int const fetchable : kernels->fetchables) {
+      fetched& read = fetchables_[fetchable];
       if (read.layer < 0) read.layer = work.layer;
       read.last_step = step;
       read.end = work.end;
@@ -203,12 +204,12 @@ private:
   }
 
   void add_fetches() {
-    fetched_by_step_.resize(schedule_->tasks.size() + 1);
+    fetched_by_step_.resize(order_->steps.size() + 1);
     for (std::size_t index = 0; index < fetchables_.size(); ++index) {
-      if (!schedule_->prefetch.fetches[index]) continue;
-      fetch const& planned = *schedule_->prefetch.fetches[index];
+      if (!order_->fetches[index]) continue;
+      fetched_block const& planned = *order_->fetches[index];
       fetched const& each = fetchables_[index];
-      std::int64_t const size = schedule_->fetchable_bytes[index].length;
+      std::int64_t const size = planned.size_bytes;
       layer_work& dma = made_.work[each.dma];
       layer_at(dma.layer = each.layer).fetched_bytes += size;
       made_.blocks.push_back(
@@ -225,12 +226,12 @@ private:
       most = std::max(most, sram_by_task_[at] + fetched_bytes);
     };
     for (int at = 0; at < std::ssize(plan_.tasks); ++at) note(at, 0);
-    for (run const& each : runs_) note(each.job->tasks.first, fetched_by_step_[each.step]);
+    for (run const& each : runs_) note(each.kernels->tasks.first, fetched_by_step_[each.step]);
   }
 
   compilation const& job_;
   plan const& plan_;
-  ethosu::schedule const* schedule_ = nullptr;
+  std::optional<run_order> order_;
   profile made_;
   layer nobody_;
   std::vector<run> runs_;
@@ -244,6 +245,6 @@ private:
 }  // namespace detail
 
 /// For a compilation whose last pass has run.
-inline profile profile_of(compilation const& job, device const& npu) { return detail::profiler(job, npu).take(); }
+inline profile profile_of(compilation const& job, accelerator const& npu) { return detail::profiler(job, npu).take(); }
 
 }  // namespace npuc::cli

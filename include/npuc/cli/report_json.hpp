@@ -1,6 +1,7 @@
 // The facts of `inspect --json`, and the fuller ones of `--json` and `--report`. docs/command.md lists the keys.
 #pragma once
 
+#include <npuc/cli/ethosu_row.hpp>
 #include <npuc/cli/json.hpp>
 #include <npuc/cli/profile.hpp>
 #include <npuc/cli/report.hpp>
@@ -40,8 +41,8 @@ inline json_object file_facts(report const& of) {
 
 /// What an NPU can do in a cycle, if it is an Ethos-U.
 inline std::optional<int> macs_per_cycle(accelerator const& npu) {
-  auto const* const row = std::any_cast<ethosu::npu_config const*>(&npu.target.config);
-  return row != nullptr ? std::optional((*row)->macs) : std::nullopt;
+  auto const* const row = find_ethosu_row(npu);
+  return row != nullptr ? std::optional(row->macs) : std::nullopt;
 }
 
 namespace detail {

@@ -1,6 +1,7 @@
 // The accelerator and the memory system that a command line asks for.
 #pragma once
 
+#include <npuc/cli/ethosu_row.hpp>
 #include <npuc/cli/request.hpp>
 #include <npuc/cli/vela_ini.hpp>
 #include <npuc/targets/ethosu/systems.hpp>
@@ -39,7 +40,7 @@ inline memory_system system_for(request const& asked, accelerator const& npu,
     if (asked.arena_cache_size) usual.offer_sram(*asked.arena_cache_size, npu.device->address_bits, npu.target.name);
     return usual;
   }
-  return value_or_refuse(resolve_system(npu.config(), wanted));
+  return value_or_refuse(resolve_system(require_ethosu(npu), wanted));
 }
 
 }  // namespace npuc::cli::detail

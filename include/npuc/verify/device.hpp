@@ -32,7 +32,7 @@ public:
   [[nodiscard]] virtual std::string disassemble(byte_view payload) const = 0;
   /// Adds a payload's figures to `total`.
   virtual void estimate(byte_view payload, memory_system const& system, stream_figures& total) const = 0;
-  /// When each piece of a payload's work runs. A report's timeline needs this, and the `ethosu::schedule` behind it.
+  /// When each piece of a payload's work runs. A report's timeline needs this, and the target's `run_order_of`.
   [[nodiscard]] virtual std::vector<timed_work> trace(byte_view /*payload*/, memory_system const& /*system*/) const {
     return {};
   }

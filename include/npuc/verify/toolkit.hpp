@@ -3,12 +3,13 @@
 #pragma once
 
 #include <npuc/framework/compile.hpp>
-#include <npuc/targets/ethosu/variants.hpp>
+#include <npuc/ir/run_order.hpp>
 #include <npuc/tflite/file/builtin.hpp>
 #include <npuc/verify/device.hpp>
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -18,13 +19,9 @@ namespace npuc {
 struct accelerator {
   target_description target;
   std::shared_ptr<npuc::device const> device;
+  /// For a compilation whose last pass has run. Without it, a report has no timeline.
+  std::optional<run_order> (*run_order_of)(compilation const&) = nullptr;
 
-  /// For what only an Ethos-U has, such as Vela's settings. Refuses any other NPU.
-  [[nodiscard]] ethosu::npu_config const& config() const {
-    auto const* const row = std::any_cast<ethosu::npu_config const*>(&target.config);
-    if (row == nullptr) refuse("{} is not an Ethos-U; leave out the flags that describe one", target.name);
-    return **row;
-  }
   [[nodiscard]] context default_context() const { return {target.config, target.default_system()}; }
   [[nodiscard]] bool runs(tflite::operation const& op) const {
     return op.builtin_code == tflite::custom_builtin_code && op.custom_code == target.runtime_operator;
@@ -128,6 +125,7 @@ template <class Toolchain> toolkit toolkit_of() {
     for_each_type<flatten<typename Toolchain::targets>>([&]<class Target> {
       tools.accelerators.push_back(
           {targets[tools.accelerators.size()], make_device<bound<typename Target::device, Target>>(Target::config)});
+      if constexpr (requires { &Target::run_order_of; }) tools.accelerators.back().run_order_of = &Target::run_order_of;
     });
     for_each_type<front_ends_of<Toolchain>>([&]<class FrontEnd> {
       source_tables source;
