@@ -10,6 +10,10 @@
 
 namespace npuc::real {
 
+/// That a scale has to cover. What is below its negative only stands for "less than all", as the padding of a maximum
+/// does, and may saturate.
+inline constexpr float largest_number = 1e30F;
+
 /// It always holds 0.
 struct range {
   float low = 0, high = 0;
@@ -54,8 +58,6 @@ public:
   [[nodiscard]] range expected() const { return {-reach(lows_), reach(highs_)}; }
 
 private:
-  /// What is lower only stands for "less than all", as the padding of a maximum does. It may saturate.
-  static constexpr float largest_number = 1e30F;
   using farthest = std::array<float, 5>;  // in falling order
 
   static void keep(farthest& kept, float next) {

@@ -61,7 +61,7 @@ public:
     if (is_constant(at.of)) {
       range holds;
       holds.include(numbers(at));
-      if (holds.magnitude() > 1e30F) refuse("a constant is NaN, infinite or too large for any scale");
+      if (holds.magnitude() > largest_number) refuse("a constant is NaN, infinite or too large for any scale");
       return in_format(at, wanted == element_type::i16 ? symmetric(wanted, holds) : spanning(wanted, holds));
     }
     tensor_id const tensor = as_it_is(at);
