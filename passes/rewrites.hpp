@@ -14,6 +14,7 @@ inline void rewrite_islands(compilation& job, rewriting how) {
 /// From source operators to core ones.
 struct legalize : pass_defaults {
   static constexpr std::string_view name = "legalize";
+  static constexpr bool is_common = true;
   using needs = list<placed>;
   using provides = list<legalized>;
 
@@ -40,13 +41,13 @@ struct optimize : pass_defaults {
   }
 };
 
-/// From core operators to the target's own.
+/// From core operators to the target's own. Their constraints are checked again, since `optimize` has made new ones.
 struct lower : pass_defaults {
   static constexpr std::string_view name = "lower";
   using needs = list<legalized>;
   using provides = list<lowered>;
 
-  static void run(compilation& job) { rewrite_islands(job, {job.target.lower, job.context}); }
+  static void run(compilation& job) { rewrite_islands(job, {job.target.lower, job.context, &job.target.support}); }
 };
 
 /// The target's `fusions`, which join its own operators. Users go first, so each can still claim its producer.

@@ -21,12 +21,17 @@ struct stack_matmuls {
   /// The root, then its siblings.
   static std::optional<std::vector<node_ref>> match(op_ref<root> const& op, rule_site const& site) {
     if (site.context.is_frugal) return std::nullopt;  // all their results would be live at once
+    constexpr int most_channels = 1 << 15;            // more gain nothing, and may be more than one operation takes
+    int channels = op.result_type().depth();
     std::vector<node_ref> stack{op};
     for (use const& by : op.graph().uses(op[root::input])) {
       node_ref const other(op.graph(), by.user);
       if (other != op && same_operation(op, other) && other.result_type().element == op.result_type().element &&
-          other.type(root::weights).element == op.type(root::weights).element)
+          other.type(root::weights).element == op.type(root::weights).element &&
+          other.result_type().depth() <= most_channels - channels) {
         stack.push_back(other);
+        channels += other.result_type().depth();
+      }
     }
     return stack.size() > 1 ? std::optional(stack) : std::nullopt;
   }
