@@ -19,6 +19,7 @@
 #include <boost/container_hash/hash.hpp>
 
 #include <map>
+#include <set>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -94,12 +95,13 @@ struct destination {
 class graph_walk {
 public:
   graph_walk(plan_builder& out, graph const& g)
-      : out_(out), g_(g), order_(execution_order(g, out.job.context.is_frugal)), position_(g.size()) {
+      : out_(out), g_(g), order_(execution_order(g, out.job.context.is_frugal)), position_(g.size()),
+        results_(g.operands(g.exit)) {
     for (int at = 0; node_id const id : order_) position_[index_of(id)] = at++;
   }
 
   /// The graph's result number `slot` must end up at `to`.
-  void require_result(int slot, destination to) { require(g_.operand(g_.exit, slot), std::move(to), true); }
+  void require_result(int slot, destination to) { require(results_[slot], std::move(to), true); }
 
   void run(std::span<access const> arguments) {
     for (std::size_t at = 0; at < arguments.size(); ++at) places_[g_.arguments[at]] = arguments[at];
@@ -116,7 +118,7 @@ private:
 
   void require(value of, destination to, bool offer) {
     // What others still read is better made in fast memory, and then copied out.
-    if (offer && !(is_slow(to.place) && g_.uses(of).size() > 1)) offers_.try_emplace(of, to);
+    if (offer && !(is_slow(to.place) && !g_.has_one_use(of))) offers_.try_emplace(of, to);
     required_.emplace_back(of, std::move(to));
   }
 
@@ -158,7 +160,7 @@ private:
       value const source = op[nn::view::input];
       auto const landing = to ? invert((*view)->picks, op.type(source).shape) : std::nullopt;
       auto const at = landing ? compose(*landing, to->place.at) : std::nullopt;
-      if (at && !(is_slow(to->place) && g_.uses(source).size() > 1))
+      if (at && !(is_slow(to->place) && !g_.has_one_use(source)))
         offers_.try_emplace(source, destination{{to->place.buffer, *at, to->place.step}, to->old});
     } else if (auto const concat = op.as<nn::concat>()) {
       auto to = offer_for(op.result());
@@ -278,17 +280,16 @@ private:
   /// The copies act as if all at once: what one of them would overwrite is saved first.
   void meet_requirements() {
     std::vector<std::tuple<access, access, int>> copies;
-    for (auto const& [of, to] : required_)
-      if (access const from = place_of(of); from != to.place) copies.emplace_back(from, to.place, g_[of.node].origin);
-    auto const is_overwritten = [&](access const& from) {
-      return std::ranges::any_of(required_, [&](auto const& entry) {
-        return entry.second.old && entry.second.place.buffer == from.buffer &&
-               place_of(entry.first) != entry.second.place;
-      });
-    };
+    std::set<int> overwritten;  // buffers
+    for (auto const& [of, to] : required_) {
+      access const from = place_of(of);
+      if (from == to.place) continue;
+      copies.emplace_back(from, to.place, g_[of.node].origin);
+      if (to.old) overwritten.insert(to.place.buffer);
+    }
     for (auto& [from, to, origin] : copies) {
       out_.origin = origin;
-      if (is_overwritten(from)) from = out_.dense_copy(from);
+      if (overwritten.contains(from.buffer)) from = out_.dense_copy(from);
     }
     for (auto const& [from, to, origin] : copies) {
       out_.origin = origin;
@@ -300,6 +301,7 @@ private:
   graph const& g_;
   std::vector<node_id> order_;
   std::vector<int> position_;
+  std::vector<value> results_;
   std::vector<std::pair<value, destination>> required_;
   std::map<value, destination> offers_;
   std::map<value, access> places_;

@@ -49,9 +49,12 @@ namespace detail {
 class packer {
 public:
   packer(plan const& planned, std::vector<lifetime> const& lives, std::int64_t limit_bytes)
-      : plan_(planned), lives_(lives), limit_bytes_(limit_bytes) {
-    for (cascade const& c : planned.cascades)
-      if (c.overlap) overlaps_[{c.overlap->input, c.overlap->output}] = c.overlap->lead_bytes;
+      : plan_(planned), lives_(lives), limit_bytes_(limit_bytes), has_overlap_(planned.buffers.size()) {
+    for (cascade const& c : planned.cascades) {
+      if (!c.overlap) continue;
+      overlaps_[{c.overlap->input, c.overlap->output}] = c.overlap->lead_bytes;
+      has_overlap_[c.overlap->input] = has_overlap_[c.overlap->output] = true;
+    }
   }
 
   [[nodiscard]] packing pack_in_order(std::vector<int> const& ids) const {
@@ -60,11 +63,11 @@ public:
     for (int const id : ids) {
       std::int64_t const size = plan_.buffers[id].stored_bytes();
       std::vector<byte_interval> taken = used.taken(lives_[id].first, lives_[id].last);
-      for (byte_interval& other : overlaps_.empty() ? std::span<byte_interval>{} : taken)
-        allow_overlap(other, id, size);
+      for (byte_interval& other : has_overlap_[id] ? taken : std::span<byte_interval>{}) allow_overlap(other, id, size);
+      std::ranges::sort(taken);
       if (std::int64_t const offset = lowest_gap(taken, size, plan_.buffers[id].alignment_bytes);
           offset + size <= limit_bytes_) {
-        used.take({offset, offset + size, id}, lives_[id]);
+        used.take({offset, offset + size, has_overlap_[id] ? id : -1}, lives_[id]);
         made.offsets.emplace_back(id, offset);
       } else {
         made.left_out_traffic += plan_.buffers[id].passes * static_cast<double>(size);
@@ -90,6 +93,7 @@ private:
   std::vector<lifetime> const& lives_;
   std::int64_t limit_bytes_;
   std::map<std::pair<int, int>, by_direction<std::int64_t>> overlaps_;
+  std::vector<bool> has_overlap_;  // by buffer
 };
 
 }  // namespace detail

@@ -77,11 +77,12 @@ public:
     made_ = {std::vector<std::optional<fetch>>(items_.size()), sram_.peak()};
     capacity_ = capacity;
     resident_.clear();
+    resident_bytes_ = 0;
     std::vector<double> arrival(items_.size());
     double now = 0, dma_free = 0;
     int next = 0;
     for (int step = 0; step < std::ssize(steps_); ++step) {
-      std::erase_if(resident_, [&](int item) { return needs_[item].last_step < step; });
+      evict_before(step);
       for (; next < std::ssize(items_) && needs_[next].first_step == step; ++next) {
         double const ready = std::max(now, dma_free) + items_[next].dma_cycles;
         if (ready - now < needs_[next].extra_cycles && try_fetch(next, step, std::nullopt))
@@ -130,22 +131,35 @@ private:
     return needs_[item].extra_cycles > command_cycles || needs_[item].busy_cycles > items_[item].dma_cycles;
   }
 
+  void evict_before(int step) {
+    std::erase_if(resident_, [&](byte_interval const& bytes) {
+      bool const is_spent = needs_[bytes.owner].last_step < step;
+      resident_bytes_ -= is_spent ? bytes.end - bytes.begin : 0;
+      return is_spent;
+    });
+  }
+
   bool try_fetch(int item, int step, std::optional<double> progress) {
     std::int64_t const size = items_[item].size_bytes;
-    std::int64_t needed = size;
-    for (int const other : resident_) needed += items_[other].size_bytes;
+    std::int64_t const needed = resident_bytes_ + size;
     made_.wants_more = made_.wants_more || needed > capacity_;
     if (needed > capacity_) return false;
-    std::vector<byte_interval> taken =
+    std::vector<byte_interval> maps =
         sram_.taken(steps_[step].tasks.first, steps_[needs_[item].last_step].tasks.end - 1);
-    for (int const other : resident_)
-      taken.push_back({made_.fetches[other]->offset, made_.fetches[other]->offset + items_[other].size_bytes});
-    std::int64_t const offset = lowest_gap(taken, size);
+    std::ranges::sort(maps);
+    // Each set in turn moves the offset up, until neither does. There are few feature maps, and many constants.
+    std::int64_t offset = lowest_gap(maps, size);
+    for (std::int64_t before = -1; offset != before && offset + size <= capacity_;) {
+      before = lowest_gap(resident_, size, 1, offset);
+      offset = lowest_gap(maps, size, 1, before);
+    }
     made_.wants_more = made_.wants_more || offset + size > capacity_;
     if (offset + size > capacity_) return false;
     made_.fetches[item] = {offset, step, progress};
     made_.sram_bytes = std::max(made_.sram_bytes, offset + size);
-    resident_.push_back(item);
+    resident_.insert(std::ranges::upper_bound(resident_, offset, {}, &byte_interval::begin),
+                     {offset, offset + size, item});
+    resident_bytes_ = needed;
     return true;
   }
 
@@ -155,7 +169,8 @@ private:
   std::vector<need> needs_;
   std::int64_t capacity_ = 0;
   prefetch_plan made_;
-  std::vector<int> resident_;
+  std::vector<byte_interval> resident_;  // in order; each is owned by its item
+  std::int64_t resident_bytes_ = 0;
 };
 
 }  // namespace npuc

@@ -145,6 +145,27 @@ TEST_CASE_FIXTURE(square_of_argument, "erasing takes what only that needed, and 
   CHECK(copy[graph_id::main].order() == std::vector{x.node, square.node, last.node});
 }
 
+TEST_CASE_FIXTURE(square_of_argument, "long lists of edges stay true while they are rewritten in any order") {
+  dice roll(1);
+  std::vector<value> parts(100);
+  for (value& part : parts) part = b.add(nn::rescale{}, {x}, type);
+  value const all = b.add(nn::concat{}, parts, type.with(shape{200}));
+  for (int turn = 0; turn < 300; ++turn) {
+    value& part = parts[roll.between(0, 99)];
+    value const old = std::exchange(part, b.add(nn::rescale{}, {x}, type));
+    g.replace(old, part);
+    erase_if_dead(g, old.node);
+    REQUIRE(g.operands(all.node) == parts);
+    REQUIRE(g.predecessor_count(all.node) == 100);
+    REQUIRE(g.successor_count(x.node) == 102);
+    REQUIRE(g.successors(x.node).size() == 102);
+    REQUIRE(g.uses(x).size() == 102);
+    REQUIRE(g.order().size() == 103);
+  }
+  erase_if_dead(g, all.node);
+  CHECK(g.order() == std::vector{x.node, square.node});
+}
+
 TEST_CASE_FIXTURE(square_of_argument, "order follows edges, then source positions") {
   b.set_origin(7);
   value const late = b.add(nn::rescale{}, {x}, type);

@@ -84,7 +84,7 @@ public:
   template <class Op> [[nodiscard]] std::optional<op_ref<Op>> producer(port const& at) const {
     return producer<Op>((*this)[at]);
   }
-  [[nodiscard]] bool is_only_use(value of) const { return graph_->uses(of).size() == 1; }
+  [[nodiscard]] bool is_only_use(value of) const { return graph_->has_one_use(of); }
 
   /// For an operator's `verify`.
   void expect(bool holds, std::string_view expectation) const;

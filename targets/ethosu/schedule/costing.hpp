@@ -59,6 +59,7 @@ private:
       for (byte_range& stream : link.weights) stream.offset = 0;
       for (byte_range& stream : link.scales) stream.offset = 0;
       link.ofm_scale = {};
+      for (scaling* by : {&link.ifm_scale, &link.ifm2_scale}) *by = {.lift = by->lift};
       link.table_source.offset = link.clamp_min = link.clamp_max = 0;
       if (!keep_weight_order) link.blocks = {.block = {0, 0, 0}};
     }
@@ -68,10 +69,10 @@ private:
   struct essence_hash {
     std::size_t operator()(std::vector<operation> const& links) const {
       operation const& op = links[0];
-      return boost::hash_value(std::array<std::int64_t, 7>{
-          static_cast<int>(op.code), op.ofm.shape.h, op.ofm.shape.w, op.ofm.shape.c, op.ifm.shape.c,
-          op.weights[0].length,
-          op.ifm_scale.multiplier + 256 * (op.weights[0].region + 4 * op.ifm.region + 16 * op.ofm.region)});
+      return boost::hash_value(std::array<std::int64_t, 7>{static_cast<int>(op.code), op.ofm.shape.h, op.ofm.shape.w,
+                                                           op.ofm.shape.c, op.ifm.shape.c, op.weights[0].length,
+                                                           op.weights[0].region + 4 * op.ifm.region +
+                                                               16 * op.ofm.region + 64 * std::ssize(links)});
     }
   };
 
