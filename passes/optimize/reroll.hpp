@@ -231,6 +231,7 @@ private:
 
 struct reroll : pass_defaults {
   static constexpr std::string_view name = "reroll";
+  static constexpr bool is_common = true;
   using needs = list<legalized>;
   using breaks = list<lowered>;
 

@@ -14,6 +14,7 @@ namespace npuc {
 
 struct fold_constants : pass_defaults {
   static constexpr std::string_view name = "fold-constants";
+  static constexpr bool is_common = true;
 
   static void run(compilation& job) {
     graph& main = job.model[graph_id::main];

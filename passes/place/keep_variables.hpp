@@ -188,6 +188,7 @@ private:
 
 struct keep_variables : pass_defaults {
   static constexpr std::string_view name = "keep-variables";
+  static constexpr bool is_common = true;
 
   static void run(compilation& job) { detail::variable_keeper(job).run(); }
 };

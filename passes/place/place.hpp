@@ -15,6 +15,7 @@ namespace npuc {
 
 struct place : pass_defaults {
   static constexpr std::string_view name = "place";
+  static constexpr bool is_common = true;
   using provides = list<placed>;
 
   static void run(compilation& job) {

@@ -11,6 +11,7 @@ namespace npuc {
 
 struct simplify : pass_defaults {
   static constexpr std::string_view name = "simplify";
+  static constexpr bool is_common = true;
 
   static void run(compilation& job) {
     context where = job.context;

@@ -10,6 +10,9 @@
 // The order of a target's passes is checked against these at compile time. A property's own `verify` checks at run
 // time, on request, that it really holds. A pass that depends on a target's traits gives the one that runs as
 // `template <class Target> using for_target`, so that it follows a derived target's overrides.
+//
+// The driver may try a model with several amounts of spare SRAM. A pass that comes before the plan and gives the same
+// for each says `is_common = true`. Those at the head of the list then run once for all.
 #pragma once
 
 #include <npuc/base/program.hpp>
@@ -51,11 +54,12 @@ struct options {
   /// Called with each pass's name when it has run. The passes may run several times over; this sees only the run that
   /// gives the result, or that fails.
   std::function<void(std::string_view, compilation const&)> after_pass;
-  /// Called in place of each pass, in every run, with its name and a function that runs it. So it can time them.
+  /// Called in place of each pass, whenever it runs, with its name and a function that runs it. So it can time them.
   std::function<void(std::string_view, std::function<void()> const&)> around_pass;
   int cpu_tensor_alignment_bytes = buffer_alignment;  // within the arena, of all that the CPU sees
   runtime_kind runtime = runtime_kind::interpreter;
   int payload_version = 1;  // of the driver's format: COP1 or COP2. Separate areas always get COP2
+  int threads = 0;  // that may encode a large layer's weights; 0: one for each core, up to 4. No result depends on it
 };
 
 struct pass_defaults {
@@ -79,6 +83,7 @@ struct pass_info {
   std::string_view name;
   void (*run)(compilation&);
   std::vector<property_check> provides, breaks;
+  bool is_common = false;
 };
 
 /// A toolchain's type lists for one target, flattened to tables.
@@ -130,7 +135,10 @@ template <class Pass> pass_info describe_pass() {
   auto const checks = []<class... Property>(list<Property...> /*properties*/) {
     return std::vector<property_check>{&Property::verify...};
   };
-  return {Pass::name, &Pass::run, checks(typename Pass::provides{}), checks(typename Pass::breaks{})};
+  return {Pass::name, &Pass::run, checks(typename Pass::provides{}), checks(typename Pass::breaks{}),
+          requires {requires Pass::is_common;
+}
+};  // namespace npuc
 }
 
 }  // namespace npuc
