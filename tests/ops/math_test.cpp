@@ -3,6 +3,7 @@
 #include <npuc/ops/math/fixed_point.hpp>
 #include <npuc/ops/math/interpolation.hpp>
 #include <npuc/ops/math/multiplier.hpp>
+#include <npuc/ops/math/row_products.hpp>
 #include <npuc/ops/math/sigmoid.hpp>
 
 #include <doctest/doctest.h>
@@ -47,6 +48,24 @@ TEST_CASE("rounding twice differs from rounding once") {
         double const high_half = std::floor(std::ldexp(static_cast<double>(x) * value, -31) + 0.5);
         REQUIRE(scale(x, {value, 31 + bits}) == std::llround(std::ldexp(high_half, -bits)));
       }
+}
+
+TEST_CASE("scaling is exact on both sides of 32 bits") {
+  CHECK(scale(INT32_MAX, {INT32_MAX, 0}) == 4611686014132420609);  // (2^31 - 1)^2
+  CHECK(scale(INT32_MAX, {INT32_MAX, 63}) == 0);                   // just under a half
+  CHECK(scale(INT32_MIN, {INT32_MAX, 62}) == -1);
+  CHECK(scale(wide_integer{1} << 40, {INT32_MAX, 63}) == 256);
+}
+
+TEST_CASE("sums of products are exact for the largest inputs and weights") {
+  using enum element_type;
+  constexpr int length = 1001;
+  auto const sum = [](std::int64_t input, std::int32_t zero, std::int64_t weight) {
+    return matrix_sums(integers(2 * length, input), {i16, {2, length}}, zero, integers(length, weight), {i64, {2, 1}});
+  };
+  CHECK(sum(-32768, 0, -255) == integers(2, 32768LL * 255 * length));
+  CHECK(sum(-32768, 1, 255) == integers(2, -32769LL * 255 * length));
+  CHECK(sum(32767, 0, 32767) == integers(2, 32767LL * 32767 * length));
 }
 
 TEST_CASE("fixed-point products and shifts round and saturate") {

@@ -21,7 +21,7 @@ public:
   /// If set, sees the results of each operator of the main graph.
   std::function<void(node_ref, std::vector<integers> const&)> observer;
 
-  explicit evaluator(model const& ir) : model_(&ir), orders_(ir.size()) {}
+  explicit evaluator(model const& ir) : model_(&ir), prepared_(ir.size()) {}
 
   /// One invocation. Variables keep their contents from one to the next.
   std::vector<integers> invoke(std::vector<integers> inputs) {
@@ -30,9 +30,14 @@ public:
   }
 
 private:
+  struct prepared {
+    std::vector<node_id> order;
+    std::map<node_id, integers> constants;  // of a body, which may run many times
+  };
+
   std::vector<integers> run(graph_id id, std::vector<integers> arguments) {
     graph const& g = (*model_)[id];
-    std::vector<node_id>& order = orders_[index_of(id)];
+    auto& [order, constants] = prepared_[index_of(id)];
     if (order.empty()) order = g.order();
 
     if (arguments.size() != g.arguments.size())
@@ -45,16 +50,23 @@ private:
       results[index_of(g.arguments[at].node)].push_back(std::move(arguments[at]));
     }
 
+    auto const elements_of = [&](value of) -> integers const& {
+      std::vector<integers> const& made = results[index_of(of.node)];
+      return made.empty() ? prepared_[index_of(id)].constants.at(of.node) : made[of.result];
+    };
     std::vector<std::size_t> uses_done(g.size());
     frame in{
         {}, &variables_, [this](graph_id body, std::vector<integers> values) { return run(body, std::move(values)); }};
     for (node_id const at : order) {
       node_ref const op(g, at);
       if (op.is<argument>()) continue;
+      if (op.is<constant>() && id != graph_id::main) {
+        if (!constants.contains(at)) constants[at] = constant_values(op, op.result());
+        continue;
+      }
       std::vector<value> const operands = op.operands();
       in.operands.clear();
-      for (value const operand : operands)
-        in.operands.push_back(operand ? &results[index_of(operand.node)][operand.result] : nullptr);
+      for (value const operand : operands) in.operands.push_back(operand ? &elements_of(operand) : nullptr);
       if (at == g.exit) break;
 
       bool const evaluates_itself = op.info().evaluate != nullptr && !(prefers_fallback && prefers_fallback(op));
@@ -71,7 +83,7 @@ private:
   }
 
   model const* model_;
-  std::vector<std::vector<node_id>> orders_;
+  std::vector<prepared> prepared_;  // by graph
   variable_store variables_;
 };
 

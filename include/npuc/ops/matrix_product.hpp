@@ -34,17 +34,13 @@ struct matrix_product {
               "there must be one i64 bias for each channel");
   }
   static integers evaluate(op_ref<matrix_product> const& op, frame& in) {
-    auto const rows = detail::less_zero(in[input], op->input_zero);
-    auto const columns = detail::less_zero(in[matrix], op->matrix_zero);
+    integers columns = in[matrix];
+    for (std::int64_t& element : columns) element -= op->matrix_zero;
     integers const starts = biases(op);
     tensor_type const type = op.result_type();
-    std::int64_t const inputs = op.type(input).depth();
-    std::int64_t const outputs = type.depth();
-    integers sums(type.count());
-    for (std::int64_t at = 0; at < std::ssize(sums); ++at) {
-      std::int64_t const sum = detail::dot(&rows[at / outputs * inputs], &columns[at % outputs * inputs], inputs);
-      sums[at] = op->output.finish(nn::scale(wide_integer{sum} + starts[at % outputs], op->scale), type.element);
-    }
+    integers sums = matrix_sums(in[input], op.type(input), op->input_zero, columns, type);
+    for (std::size_t at = 0; std::int64_t& sum : sums)
+      sum = op->output.finish(nn::scale(wide_integer{sum} + starts[at++ % starts.size()], op->scale), type.element);
     return sums;
   }
 };

@@ -6,12 +6,13 @@
 // multiplier's value and shift for each channel, so that stacking two operators is joining their constants.
 #pragma once
 
+#include <npuc/ops/math/row_products.hpp>
 #include <npuc/ops/output.hpp>
 #include <npuc/ops/sliding.hpp>
 
 #include <cstdint>
-#include <numeric>
 #include <span>
+#include <utility>
 #include <vector>
 
 namespace npuc::nn {
@@ -62,23 +63,11 @@ inline void expect_weighted(node_ref op, accumulation const& sum, shape const& w
     expect_valid(op, sum.output, {static_cast<std::int32_t>(scales[at]), static_cast<int>(scales[at + 1])});
 }
 
-/// Narrow copies let the compiler vectorise the products.
-inline std::vector<std::int32_t> less_zero(integers const& values, std::int32_t zero = 0) {
-  std::vector<std::int32_t> narrow(values.size());
-  std::ranges::transform(values, narrow.begin(), [&](std::int64_t x) { return static_cast<std::int32_t>(x - zero); });
-  return narrow;
-}
-
-inline std::int64_t dot(std::int32_t const* a, std::int32_t const* b, std::int64_t count) {
-  return std::inner_product(a, a + count, b, std::int64_t{0});
-}
-
 inline integers finish_channels(node_ref op, accumulation const& sum, frame const& in, integers sums) {
   integers const& bias = in[weighted_ports::bias];
   integers const& scales = in[weighted_ports::scales];
   element_type const type = op.result_type().element;
-  for (std::size_t at = 0; at < sums.size(); ++at) {
-    std::size_t const o = at % bias.size();
+  for (std::size_t at = 0, o = 0; at < sums.size(); ++at, o = o + 1 < bias.size() ? o + 1 : 0) {
     multiplier const by{static_cast<std::int32_t>(scales[2 * o]), static_cast<int>(scales[2 * o + 1]), sum.round};
     sums[at] = sum.output.finish(scale(wide_integer{sums[at]} + bias[o], by), type);
   }
@@ -99,15 +88,17 @@ struct conv : weighted_ports {
     detail::expect_weighted(op, op->sum, {op.result_type().depth(), op->y.taps, op->x.taps, op.type(input).depth()});
   }
   static integers evaluate(op_ref<conv> const& op, frame& in) {
-    auto const data = detail::less_zero(in[input], op->sum.input_zero);
-    auto const kernel = detail::less_zero(in[weights]);
     std::int64_t const inputs = op.type(input).depth();
     std::int64_t const outputs = op.result_type().depth();
-    std::int64_t const taps = std::int64_t{op->y.taps} * op->x.taps;
     integers sums(op.result_type().count());
-    for_each_tap(op.type(input).shape, op.result_type().shape, op->y, op->x, [&](auto to, auto tap, auto from) {
-      for (std::int64_t o = 0; o < outputs; ++o)
-        sums[to * outputs + o] += detail::dot(&data[from * inputs], &kernel[(o * taps + tap) * inputs], inputs);
+    std::int64_t const length = inputs * op->y.taps * op->x.taps;
+    with_row_products(in[weights], length, op.type(input).element, op->sum.input_zero, [&](auto products) {
+      std::int64_t pixel = 0;
+      for_each_tap(op.type(input).shape, op.result_type().shape, op->y, op->x, [&](auto to, auto tap, auto from) {
+        if (to != pixel) products.add_to(sums.data() + std::exchange(pixel, to) * outputs);
+        products.put(tap * inputs, in[input].data() + from * inputs, inputs);
+      });
+      if (!sums.empty()) products.add_to(sums.data() + pixel * outputs);
     });
     return detail::finish_channels(op, op->sum, in, std::move(sums));
   }
@@ -131,12 +122,12 @@ struct depthwise : weighted_ports {
     integers const& kernel = in[weights];
     std::int64_t const inputs = op.type(input).depth();
     std::int64_t const outputs = op.result_type().depth();
-    std::int64_t const copies = outputs / inputs;
+    std::int64_t const copies = outputs / inputs, zero = op->sum.input_zero;
     integers sums(op.result_type().count());
     for_each_tap(op.type(input).shape, op.result_type().shape, op->y, op->x, [&](auto to, auto tap, auto from) {
-      for (std::int64_t i = 0; i < inputs; ++i)
-        for (std::int64_t o = i * copies; o < (i + 1) * copies; ++o)
-          sums[to * outputs + o] += (data[from * inputs + i] - op->sum.input_zero) * kernel[tap * outputs + o];
+      for (std::int64_t copy = 0; copy < copies; ++copy)
+        for (std::int64_t i = 0, o = copy; i < inputs; ++i, o += copies)
+          sums[to * outputs + o] += (data[from * inputs + i] - zero) * kernel[tap * outputs + o];
     });
     return detail::finish_channels(op, op->sum, in, std::move(sums));
   }
@@ -156,13 +147,7 @@ struct matmul : weighted_ports {
     detail::expect_weighted(op, op->sum, {outputs, rows.depth()});
   }
   static integers evaluate(op_ref<matmul> const& op, frame& in) {
-    auto const data = detail::less_zero(in[input], op->sum.input_zero);
-    auto const kernel = detail::less_zero(in[weights]);
-    std::int64_t const inputs = op.type(input).depth();
-    std::int64_t const outputs = op.result_type().depth();
-    integers sums(op.result_type().count());
-    for (std::int64_t at = 0; std::cmp_less(at, sums.size()); ++at)
-      sums[at] = detail::dot(&data[at / outputs * inputs], &kernel[at % outputs * inputs], inputs);
+    integers sums = matrix_sums(in[input], op.type(input), op->sum.input_zero, in[weights], op.result_type());
     return detail::finish_channels(op, op->sum, in, std::move(sums));
   }
 };

@@ -101,9 +101,11 @@ struct depthwise : weighted_ports, computed<depthwise> {
       std::int64_t const inputs = from[3], outputs = to[3], copies = outputs / inputs;
       detail::start_from_bias(in[bias.slot], out, outputs);
       for_each_tap(from, to, y, x, [&](auto pixel, auto tap, auto source) {
-        for (std::int64_t i = 0; i < inputs; ++i)
-          for (std::int64_t o = i * copies; o < (i + 1) * copies; ++o)
-            out[pixel * outputs + o] += in[input.slot][source * inputs + i] * in[weights.slot][tap * outputs + o];
+        float const* const data = in[input.slot] + source * inputs;
+        float const* const factors = in[weights.slot] + tap * outputs;
+        float* const sums = &out[pixel * outputs];
+        for (std::int64_t copy = 0; copy < copies; ++copy)
+          for (std::int64_t i = 0, o = copy; i < inputs; ++i, o += copies) sums[o] += data[i] * factors[o];
       });
     };
   }

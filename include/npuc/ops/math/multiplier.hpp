@@ -41,6 +41,8 @@ inline std::int64_t nudge(multiplier by, bool is_negative) {
 
 /// `x * by`, rounded, and saturated far outside any tensor's range.
 inline std::int64_t scale(wide_integer x, multiplier by) {
+  if (auto const narrow = static_cast<std::int32_t>(x); narrow == x)  // then 64 bits do, and are quicker
+    return (std::int64_t{narrow} * by.value + nudge(by, narrow < 0)) >> by.shift;
   constexpr wide_integer limit = wide_integer{1} << 62;
   return static_cast<std::int64_t>(std::clamp((x * by.value + nudge(by, x < 0)) >> by.shift, -limit, limit));
 }
