@@ -7,6 +7,8 @@
 
 #include <doctest/doctest.h>
 
+#include <bitset>
+#include <future>
 #include <set>
 
 namespace npuc::test {
@@ -124,6 +126,90 @@ TEST_CASE("two pools need their input and four rows more") {
   constexpr std::int64_t row_bytes = 64 * 16;
   CHECK(compiled.program.sram_bytes() <= (64 + 3 + 1) * row_bytes);
   CHECK(compiled.program.feature_map_bytes == compiled.program.liveness_bound_bytes);
+}
+
+TEST_CASE("the lowest gap is the one that a map of every byte and time gives") {
+  constexpr int most_bytes = 400;
+  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+    dice roll(seed);
+    int const times = roll.between(1, 40);
+    occupancy used(times);
+    std::vector<std::bitset<most_bytes>> map(times);
+    for (int id = 0; id < 30; ++id) {
+      int const first = roll.between(0, times - 1), last = roll.between(first, times - 1), size = roll.between(1, 9);
+      auto const during = std::span(map).subspan(first, last + 1 - first);
+      auto const bytes_at = [&](int offset) { return std::bitset<most_bytes>((1U << size) - 1) << offset; };
+      int expected = 0;
+      while (std::ranges::any_of(during, [&](auto const& taken) { return (taken & bytes_at(expected)).any(); }))
+        ++expected;
+      std::vector<byte_interval> taken = used.taken(first, last);
+      std::ranges::sort(taken);
+      REQUIRE(lowest_gap(taken, size) == expected);
+
+      int const offset = expected + roll.between(0, 3);
+      used.take({offset, offset + size, roll.one_in(4) ? id : -1}, {first, last});
+      for (auto& taken_then : during) taken_then |= bytes_at(offset);
+    }
+  }
+}
+
+/// So many products of one input.
+model dense_layers(int count, int inputs, int outputs) {
+  model ir;
+  builder b(ir);
+  dice roll(1);
+  tensor_type const weights{i8, {outputs, inputs}};
+  std::vector const scales(outputs, nn::multiplier_for(0.012 / std::sqrt(inputs)));
+  std::vector<value> results(count);
+  for (value const x = b.argument({i8, {1, inputs}}); value & y : results)
+    y = b.add(nn::matmul{},
+              {x, b.constant(weights, roll.elements(weights)), b.constant({i64, {outputs}}, integers(outputs)),
+               nn::scales_constant(b, scales)},
+              {i8, {1, outputs}});
+  b.yield(results);
+  return ir;
+}
+
+TEST_CASE("products of one input are right with more channels in all than one operation takes") {
+  model const ir = dense_layers(70, 2, 1000);
+  dice roll(2);
+  recording const inputs = seeded_inputs(ir, roll);
+  compiled_model const compiled = value_or_refuse(tfl::compile_graph<toolchain>(ir, setup(ethosu::u55_128::config)));
+  CHECK(difference(simulate(compiled.file, inputs), evaluate(ir, inputs)) == "");
+}
+
+TEST_CASE("threads compile at once, and no number of them changes a byte") {
+  model const large = dense_layers(1, 640, 640);  // enough weights for threads
+  network const small(1);
+  for (ethosu::npu_config const& npu : {ethosu::u55_128::config, ethosu::u85_256::config}) {
+    auto const files_with = [&](int threads) {
+      options settings = setup(npu, "Shared_Sram");
+      settings.threads = threads;
+      auto const file_of = [&](model const& ir) {
+        return value_or_refuse(tfl::compile_graph<toolchain>(ir, settings)).file;
+      };
+      return std::pair(file_of(large), file_of(small.ir()));
+    };
+    std::array others{std::async(std::launch::async, files_with, 2), std::async(std::launch::async, files_with, 7)};
+    auto const alone = files_with(1);
+    for (auto& other : others) CHECK((other.get() == alone));
+
+    dice roll(2);
+    recording const inputs = seeded_inputs(large, roll);
+    CHECK(difference(simulate(alone.first, inputs), evaluate(large, inputs)) == "");
+  }
+}
+
+TEST_CASE("work on threads fails as a plain loop would") {
+  for (int const threads : {0, 1, 3, 20}) {
+    std::array<int, 10> calls{};
+    for_each_in_parallel(calls.size(), threads, [&](std::size_t at) { ++calls[at]; });
+    CHECK(std::ranges::count(calls, 1) == 10);
+    auto const fail_from_4 = [](std::size_t at) {
+      if (at >= 4) refuse("at {}", at);
+    };
+    CHECK_THROWS_WITH(for_each_in_parallel(calls.size(), threads, fail_from_4), "at 4");
+  }
 }
 
 TEST_CASE("the goal picks from a curve") {

@@ -97,8 +97,8 @@ inline void compile_model(toolkit const& tools, request const& asked, std::ostre
   compiled_model compiled = about_file(asked.original, [&] { return value_or_refuse(std::move(outcome)); });
 
   bool const is_raw = settings.runtime != runtime_kind::interpreter;
-  compiled_file const made(
-      is_raw ? write_raw(raw_model_of(compiled, tools.read(compiled.file))) : std::move(compiled.file), tools);
+  compiled_file made(is_raw ? write_raw(raw_model_of(compiled, tools.read(compiled.file))) : std::move(compiled.file),
+                     tools);
   tflite::file const& model = made.model;
   name_layers(watch.profile, original.subgraphs.front());
   report const summary{npu, *settings.system, measure(model, npu, compiled.system), made.data.size(), is_raw};
@@ -126,7 +126,8 @@ inline void compile_model(toolkit const& tools, request const& asked, std::ostre
     outputs.push_back(text_file(asked.report, report_page(facts)));
     text += row("Report", asked.report);
   }
-  outputs.push_back({output_path(asked, is_raw ? "_vela.npz" : "_vela.tflite"), made.data});
+  outputs.push_back(
+      {output_path(asked, is_raw ? "_vela.npz" : "_vela.tflite"), std::move(made.data)});  // `model` still sees it
   write_outputs(outputs, asked);
 
   print_listings(asked, summary, model, watch.profile, aside);

@@ -54,6 +54,7 @@ inline options options_for(toolkit const& tools, request const& asked, accelerat
   settings.ignored_operators = operator_names(asked.ignored_operators, tools);
   choose_formats(asked, npu, settings);
   settings.tolerance = asked.tolerance;
+  settings.threads = asked.threads;
   settings.verify_passes = asked.verify_passes;
   settings.trace_tradeoff = asked.tradeoff;
   settings.cpu_tensor_alignment_bytes = asked.cpu_tensor_alignment;

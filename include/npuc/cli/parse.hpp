@@ -131,6 +131,7 @@ inline void add_compile_flags(CLI::App& app, request& into) {
       ->needs(emit_c);
   add_text(app, "--report", "FILE", into.report, "Also write an HTML page of where the cycles and the bytes go");
   app.add_flag("--json", into.json, "Print the report's facts as JSON, in place of the summary");
+  add_number(app, "--threads", into.threads, 1, "For large layers' weights (default: one for each core, up to 4)");
   add_debugging_flags(app, into);
   add_vela_flags(app, into);
   app.set_version_flag("--version", fmt::format("npuc {}", version), "Print the version");

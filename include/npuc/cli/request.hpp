@@ -30,7 +30,7 @@ struct request {
   std::string output_format = "tflite", cop_format;
   bool separate_io_regions = false;
   std::vector<std::string> ignored_operators;
-  int tolerance = 0;
+  int tolerance = 0, threads = 0;
   bool emit_c = false;
   std::string c_name, c_section;
   std::string report;

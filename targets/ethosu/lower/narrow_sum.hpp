@@ -31,7 +31,7 @@ public:
   friend bool operator==(sum_results const& a, sum_results const& b) {
     for (std::size_t i = 0; i < a.first_.size(); ++i)
       for (std::size_t j = 0; j < a.second_.size(); ++j)
-        if (a.at(i, j) != b.at(i, j)) return false;
+        if (std::int64_t const x = a.at(i, j), y = b.at(i, j); x != y && a.clamped(x) != b.clamped(y)) return false;
     return true;
   }
 
@@ -44,8 +44,9 @@ private:
 
   [[nodiscard]] std::int64_t at(std::size_t i, std::size_t j) const {
     std::int64_t const product = first_[i] + second_[j];
-    return std::clamp((product + (product < 0 ? negative_nudge_ : nudge_)) >> shift_, least_, most_);
+    return (product + (product < 0 ? negative_nudge_ : nudge_)) >> shift_;
   }
+  [[nodiscard]] std::int64_t clamped(std::int64_t result) const { return std::clamp(result, least_, most_); }
 
   integers first_, second_;
   std::int64_t nudge_, negative_nudge_;

@@ -28,15 +28,16 @@ public:
 
   [[nodiscard]] byte_range const& range_of(int chunk) const { return ranges_[chunk]; }
 
-  /// Moves these chunks together, in their order of making, and gives their bytes. The others are of no further use.
+  /// Moves these chunks together, in their order of making, and gives up their bytes. None can be added after.
   bytes keep_only(std::vector<int> kept) {
     std::ranges::sort(kept);
     kept.erase(std::ranges::unique(kept).begin(), kept.end());
     bytes all;
     all.reserve(size_bytes_);
+    numbers_.clear();
     for (int const chunk : kept) {
       ranges_[chunk].offset = std::ssize(all);
-      append(all, chunks_[chunk].view());
+      append(all, std::exchange(chunks_[chunk], {}).view());
       all.resize(round_up(all.size(), alignment));
     }
     return all;

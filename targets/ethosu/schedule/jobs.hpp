@@ -16,7 +16,8 @@ namespace npuc::ethosu {
 
 class job_maker {
 public:
-  job_maker(plan const& planned, costing& costs) : plan_(planned), costs_(costs) {
+  job_maker(plan const& planned, costing& costs, int threads)
+      : plan_(planned), costs_(costs), weights_(costs, pool_, threads) {
     std::vector<int> repeats(planned.tasks.size(), 1);
     for (loop const& l : planned.loops)
       std::fill(repeats.begin() + l.tasks.first, repeats.begin() + l.tasks.end, l.repeats);
@@ -132,7 +133,7 @@ private:
   plan const& plan_;
   costing& costs_;
   constant_pool pool_;
-  weight_planner weights_{costs_, pool_};
+  weight_planner weights_;
   std::vector<int> tables_;
   blob small_constants_;
   std::map<int, std::int64_t> small_offsets_;  // by buffer

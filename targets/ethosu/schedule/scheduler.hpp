@@ -20,7 +20,8 @@ class scheduler {
 public:
   scheduler(compilation& job, back_end const& family)
       : job_(job), plan_(job.plan), system_(job.context.system), config_(job.context.config<npu_config>()),
-        costs_(family, {config_, system_}), maker_(plan_, costs_), slow_memory_(memory_timings(costs_.on())[1]) {
+        costs_(family, {config_, system_}), maker_(plan_, costs_, job.options.threads),
+        slow_memory_(memory_timings(costs_.on())[1]) {
     for (buffer& b : job.plan.buffers)
       if (prefers_sram(b, system_)) b.area = system_.sram_area();
     for (call const& each : plan_.calls) add_units(each);

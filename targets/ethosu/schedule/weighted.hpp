@@ -2,6 +2,7 @@
 // channels so that one can be fetched while another computes, and then encodes each set of weights once.
 #pragma once
 
+#include <npuc/base/parallel.hpp>
 #include <npuc/targets/ethosu/schedule/constants.hpp>
 #include <npuc/targets/ethosu/schedule/costing.hpp>
 #include <npuc/targets/ethosu/schedule/tile.hpp>
@@ -16,7 +17,7 @@ namespace npuc::ethosu {
 
 class weight_planner {
 public:
-  weight_planner(costing& costs, constant_pool& pool) : costs_(costs), pool_(pool) {}
+  weight_planner(costing& costs, constant_pool& pool, int threads) : costs_(costs), pool_(pool), threads_(threads) {}
 
   /// To be called for every run of every kernel before any is planned.
   void expect(op_ref<kernel_op> const& op, std::int64_t runs) { layers_[key_of(op)].runs += runs; }
@@ -28,7 +29,7 @@ public:
   std::vector<job> plan(op_ref<kernel_op> const& op, std::vector<std::vector<job>> const& alternatives,
                         memory_area likely_area) {
     layer& known = layers_.at(key_of(op));
-    if (!known.surveyed) known.surveyed = survey(view_of(op, false));
+    if (!known.surveyed) known.surveyed = survey(view_of(op, false), costs_.config().can.has_fast_weights);
     auto const slices_for = [&](job const& of) -> std::vector<slice>& { return known.slices[of.is_turned ? 1 : 0]; };
     bool const is_encoded =
         std::ranges::any_of(alternatives, [&](auto const& pieces) { return !slices_for(pieces[0]).empty(); });
@@ -163,7 +164,7 @@ private:
     abilities const& can = costs_.config().can;
     forms found{{}};
     if (of.links[0].code != opcode::conv) return found;
-    bool const fast = can.has_fast_weights && surveyed.fast_bits != 0;
+    bool const fast = surveyed.fast_bits != 0;
     bool const sparse = can.has_sparse_weights && surveyed.sparse && of.links[0].ifm.shape.c > 2;
     if (fast) found.push_back({weight_format::fast, false});
     if (sparse) found.push_back({weight_format::standard, true});
@@ -224,23 +225,35 @@ private:
     int const most = channels_in_a_slice(whole, of, area);
     int const growth = growth_of_first_slices(whole, of);
     std::vector<slice> slices;
+    std::vector<operation> heads;
     for (int first = 0, size = growth > 1 ? std::max(16, whole.links[0].blocks.microblock.c) : most;
          first < all.outputs; first += size, size = std::min(most, size * std::max(growth, 1))) {
-      weight_view view = all;
-      view.outputs = std::min(size, all.outputs - first);
-      view.data += first * all.stride_o * size_bytes(all.type);
-      job part = channels_of(whole, first, view.outputs);
+      int const count = std::min(size, all.outputs - first);
+      job part = channels_of(whole, first, count);
       choose_order(part, form, *of.surveyed, area);
-      encoded_weights encoded =
-          costs_.family().encode(view, records_of(op, first, view.outputs), part.links[0], costs_.config());
-      slices.push_back({first, view.outputs, pool_.add(blob(std::move(encoded.data))), form, part.links[0].blocks,
-                        encoded.weights, encoded.scales, bias_and_scales_of(op)});
+      heads.push_back(part.links[0]);
+      slices.push_back({first, count, 0, form, part.links[0].blocks, {}, {}, bias_and_scales_of(op)});
+    }
+
+    constexpr std::int64_t weights_worth_a_thread = 128 << 10;
+    std::vector<encoded_weights> encoded(slices.size());
+    for_each_in_parallel(slices.size(), all.count() < weights_worth_a_thread ? 1 : threads_, [&](std::size_t at) {
+      weight_view view = all;
+      view.outputs = slices[at].count;
+      view.data += slices[at].first * all.stride_o * size_bytes(all.type);
+      encoded[at] =
+          costs_.family().encode(view, records_of(op, slices[at].first, view.outputs), heads[at], costs_.config());
+    });
+    for (auto made = encoded.begin(); slice & part : slices) {
+      std::tie(part.weights, part.scales) = std::tie(made->weights, made->scales);
+      part.chunk = pool_.add(blob(std::move(made++->data)));
     }
     return slices;
   }
 
   costing& costs_;
   constant_pool& pool_;
+  int threads_;
   bool starts_call_ = true;
   std::unordered_map<layer_key, layer, boost::hash<layer_key>> layers_;
 };

@@ -74,9 +74,10 @@ inline double standard_bits(weight_view const& view) {
 
 }  // namespace weights::detail
 
-inline weight_survey survey(weight_view const& view) {
+inline weight_survey survey(weight_view const& view, bool has_fast_format = true) {
   ensure(view.count() > 0, "there are weights to survey");
-  return {weights::detail::standard_bits(view), weights::detail::fast_bits(view), weights::detail::is_sparse(view)};
+  return {weights::detail::standard_bits(view), has_fast_format ? weights::detail::fast_bits(view) : 0,
+          weights::detail::is_sparse(view)};
 }
 
 }  // namespace npuc::ethosu

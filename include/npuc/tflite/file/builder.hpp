@@ -15,6 +15,7 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace npuc::tflite::detail {
@@ -38,9 +39,20 @@ inline void require_known_fields(table source, schema::layout const& shape) {
              id, shape.name);
 }
 
+/// Lets a flatbuffer grow in memory that can be given away, since a copy of a large file would be the peak of a run.
+struct vector_allocator final : flatbuffers::Allocator {
+  bytes latest, outgrown;
+
+  std::uint8_t* allocate(std::size_t size) override {
+    outgrown = std::exchange(latest, bytes(size));
+    return latest.data();
+  }
+  void deallocate(std::uint8_t* /*memory*/, std::size_t /*size*/) override { outgrown = bytes(); }
+};
+
 class builder {
 public:
-  explicit builder(std::size_t expected_bytes) : out_(std::min(expected_bytes, max_file_bytes)) {}
+  explicit builder(std::size_t expected_bytes) : out_(std::min(expected_bytes, max_file_bytes), &memory_) {}
 
   link add_table(schema::layout const& shape, table source, std::initializer_list<field_value> replaced = {}) {
     return add_table(shape, source, std::span(replaced));
@@ -89,7 +101,9 @@ public:
 
   bytes finish(link root) {
     out_.Finish(flatbuffers::Offset<void>(root), schema::identifier);
-    return {out_.GetBufferPointer(), out_.GetBufferPointer() + out_.GetSize()};
+    bytes file = std::move(memory_.latest);
+    file.erase(file.begin(), file.end() - out_.GetSize());  // it grew from the end
+    return file;
   }
 
 private:
@@ -140,6 +154,7 @@ private:
       out_.AddElement(slot, static_cast<std::int32_t>(value));
   }
 
+  vector_allocator memory_;
   flatbuffers::FlatBufferBuilder out_;
 };
 
