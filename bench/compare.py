@@ -1,12 +1,14 @@
 """Compiles models with Vela and with npuc, and measures both outputs with the same estimator, `npuc inspect`.
 
 Ratios are Vela / npuc, so above 1 npuc is better. Compile time is that of the whole process, the best of several runs.
+"net ms" leaves out Vela's start-up, and not npuc's. Peak memory is measured only if GNU time is installed.
 Where the compilers leave different operators on the CPU, their cycles cover different work and have no ratio.
 """
 
 import argparse
 import json
 import platform
+import shutil
 import statistics
 import subprocess
 import sys
@@ -14,6 +16,7 @@ import tempfile
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 
@@ -28,7 +31,10 @@ _FIGURES = {  # key: heading
     "file_bytes": "file",
     "stream_bytes": "commands",
     "milliseconds": "ms",
+    "net_milliseconds": "net ms",
+    "peak_megabytes": "MB",
 }
+_VELA = Path(sys.executable).with_name("vela")
 _SRAM_DIVISORS = {"equal-sram": 1, "half-sram": 2}
 
 
@@ -81,14 +87,35 @@ def run(*command: str | Path) -> str:
     return done.stdout
 
 
+def milliseconds(runs: int, *command: str | Path) -> float:
+    """The best of so many runs."""
+    seconds = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        run(*command)
+        seconds.append(time.perf_counter() - start)
+    return 1000 * min(seconds)
+
+
+def peak_megabytes(*command: str | Path) -> float | None:
+    """Not from `wait4`, since a child of this process starts with its peak."""
+    if not shutil.which("time"):
+        return None
+    with tempfile.NamedTemporaryFile("r") as kilobytes:
+        run("time", "--format=%M", f"--output={kilobytes.name}", *command)
+        return int(kilobytes.read()) / 1000
+
+
+@cache
+def start_up_milliseconds(compiler: Path) -> float:
+    return milliseconds(9, compiler, "--version") if compiler == _VELA else 0
+
+
 def measure(compiler: Path, npuc: Path, model: Path, setup: Setup, flags: Sequence[str], runs: int) -> Outcome:
     with tempfile.TemporaryDirectory() as folder:
-        seconds = []
+        command: list[str | Path] = [compiler, model, *setup.compile_flags, *flags, "--output-dir", folder]
         try:
-            for _ in range(runs):
-                start = time.perf_counter()
-                run(compiler, model, *setup.compile_flags, *flags, "--output-dir", folder)
-                seconds.append(time.perf_counter() - start)
+            megabytes, whole = peak_megabytes(*command), milliseconds(runs, *command)
         except RunError as error:
             return Outcome(failure=f"failed ({error})")
         compiled = Path(folder, f"{model.stem}_vela.tflite")
@@ -96,13 +123,14 @@ def measure(compiler: Path, npuc: Path, model: Path, setup: Setup, flags: Sequen
             report = json.loads(run(npuc, "inspect", compiled, *setup.memory_flags, "--json"))
         except (RunError, json.JSONDecodeError) as error:
             return Outcome(failure=f"output not measured ({error})")
-    report["milliseconds"] = 1000 * min(seconds)
+    net = max(whole - start_up_milliseconds(compiler), 1)  # less is lost in the noise
+    report |= {"milliseconds": whole, "net_milliseconds": net, "peak_megabytes": megabytes}
     return Outcome({key: report[key] for key in _FIGURES if report[key] is not None}, report["cpu_operators"])
 
 
 def compare(npuc: Path, model: Path, setup: Setup, mode: str, runs: int) -> Comparison:
     flags = ["--optimise", "Size"] if mode == "size" else []
-    theirs = measure(Path(sys.executable).with_name("vela"), npuc, model, setup, flags, runs)
+    theirs = measure(_VELA, npuc, model, setup, flags, runs)
     if mode in _SRAM_DIVISORS and not theirs.failure:
         flags = ["--arena-cache-size", str(theirs.figures["sram_bytes"] // _SRAM_DIVISORS[mode])]
     return Comparison(model.name.removesuffix(".tflite"), theirs, measure(npuc, npuc, model, setup, flags, runs))
@@ -114,7 +142,7 @@ def tabulate(comparisons: Sequence[Comparison]) -> list[list[str]]:
 
     columns = [["model", *(row.model for row in comparisons), "geometric mean", "models in the mean"]]
     for figure, heading in _FIGURES.items():
-        decimals = 1 if figure == "milliseconds" else 0
+        decimals = 1 if figure.endswith("milliseconds") else 0
         for name, side in (("Vela", [row.vela for row in comparisons]), ("npuc", [row.npuc for row in comparisons])):
             columns.append([f"{name} {heading}", *(cell(one.figures.get(figure), decimals) for one in side), "", ""])
         ratios = [row.ratio(figure) for row in comparisons]
