@@ -98,6 +98,9 @@ private:
       try_budget(budget, INT64_MAX, is_smallest ? 0 : ladder_rungs);
       if (budget > partitions_.plain_bytes() && partitions_.best_within(budget).cascades == plain) break;
     }
+    // Those plans spill nothing. Where a partition counted on spilling, all may be too large for the cache.
+    auto const fits = [&](candidate const& of) { return of.sram_bytes <= limit_; };
+    if (system_.has_cache() && std::ranges::none_of(found_, fits)) try_budget(limit_, limit_, 0);
   }
 
   /// The plain plan; those that leave more and more of a cache to the constants; and the smallest that costs little.

@@ -128,6 +128,23 @@ TEST_CASE("two pools need their input and four rows more") {
   CHECK(compiled.program.feature_map_bytes == compiled.program.liveness_bound_bytes);
 }
 
+TEST_CASE("any cache will do, also where it is quicker to spill than to cut stripes") {
+  model const ir = value_or_refuse(parse_model<nn::core_ops>(R"(graph @0 {
+    %x = argument : i8[1, 4096, 2, 8]
+    %a = nn.pool(%x) {y = {taps = 3, pad = 1}} : i8[1, 4096, 2, 8]
+    %b = nn.pool(%a) {y = {taps = 3, pad = 1}} : i8[1, 4096, 2, 8]
+    %c = nn.pool(%b) {y = {taps = 3, pad = 1}} : i8[1, 4096, 2, 8]
+    yield(%c) })"));
+  dice roll(1);
+  recording const inputs = seeded_inputs(ir, roll);
+  for (std::int64_t const limit : {2'000, 20'000, 100'000}) {
+    options const settings = within(setup(ethosu::u65_512::config, "Dedicated_Sram_256KB", goal::size), limit);
+    compiled_model const compiled = value_or_refuse(tfl::compile_graph<toolchain>(ir, settings));
+    CHECK(compiled.program.sram_bytes() <= limit);
+    CHECK(difference(simulate(compiled.file, inputs), evaluate(ir, inputs)) == "");
+  }
+}
+
 TEST_CASE("the lowest gap is the one that a map of every byte and time gives") {
   constexpr int most_bytes = 400;
   for (std::uint64_t seed = 0; seed < 60; ++seed) {
