@@ -403,7 +403,7 @@ def all_checks(full: bool) -> Iterator[tuple[str, Check]]:
     exact = [*shared_models(REAL), *shared_models(GENERATED), ROOT / "examples/lstm.tflite"]
     exact += sorted([*FIXTURES.glob("npu_*.tflite"), *FIXTURES.glob("mixed_*.tflite")])
     for model in exact:
-        for setup in every if full else spread(model, every, 2):
+        for setup in every if full else spread(model, every, 1):
             yield label("exact", model, setup), partial(check_exact, model, setup, ())
         for setup in spread(model, every, 3) if full else ():
             yield f"{label('exact', model, setup)} Size", partial(check_exact, model, setup, ("--optimise", "Size"))

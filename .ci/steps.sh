@@ -205,12 +205,35 @@ step_headers() {
   g++ -r "$work/all.o" "$work/all.o" -o "$work/twice.o"
 }
 
+# same_outputs NPUC NPUC: whether two builds of the command write the same files for the real models.
+same_outputs() {
+  local build model npu
+  work=$(mktemp -d)
+  trap 'rm -r "$work"' EXIT
+  for build in 1 2; do
+    for model in ../shared/models/{feedforward,recurrent}/*.tflite ../shared/models/tosa/*.tosa; do
+      for npu in ethos-u{55-128,65-512,85-256}; do
+        "${!build}" "$model" --accelerator-config $npu --output-dir "$work/$build/$npu/${model##*.}" >/dev/null
+      done
+    done
+  done
+  diff --recursive --brief "$work"/{1,2}
+}
+
 step_clang() {
   need_debian clang-19
   strict_run test --keep_going --config=clang
+  /usr/bin/bazel-4 build --config=offline --config=clang //tools:npuc
+  strict_run --help >/dev/null
+  same_outputs bazel-bin/tools/npuc bazel-out/*clang/bin/tools/npuc
 }
 
 step_sanitizers() { strict_run test --keep_going --config=sanitizers; }
+
+# Needs the libraries that ./run installs.
+step_threads() {
+  /usr/bin/bazel-4 test --config=offline --config=threads //tests/passes:passes_test --test_arg=--test-case='*threads*'
+}
 
 # bazel_7 COMMAND ARGUMENT...: builds from MODULE.bazel, in a copy that is free of the other Bazel's links.
 bazel_7() {

@@ -1,19 +1,11 @@
 load("//bazel:library.bzl", "npuc_test")
 
-[npuc_test(
-    name = name,
-    srcs = [
-        name + ".cpp",
-        "random_program.hpp",
-    ],
-    deps = deps + [
+npuc_test(
+    name = "emit_test",
+    srcs = glob(["*pp"]),
+    deps = [
         "//targets/ethosu/emit",
+        "//targets/ethosu/sim",
         "//tests/targets/ethosu/cost:samples",
     ],
-) for name, deps in [
-    ("stream_writer_test", []),
-    (
-        "round_trip_test",
-        ["//targets/ethosu/sim"],
-    ),
-]]
+)
