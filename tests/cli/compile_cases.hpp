@@ -23,6 +23,18 @@ TEST_CASE_FIXTURE(workplace, "compiling writes what the library gives, under Vel
   CHECK(test::read(output(name)) == library(test::setup(ethosu::u55_rows[4], "Sram_Only", goal::size)));
 }
 
+TEST_CASE_FIXTURE(workplace, "--arena-cache-size also counts the tensors that only the CPU can take") {
+  constexpr std::int8_t float16 = 1;
+  bytes const original = test::read(model_path("mixed_float_ends"));
+  tflite::file changed = tfl::front_end::read(original);
+  tflite::tensor& result = changed.subgraphs[0].tensors[changed.subgraphs[0].outputs[0]];
+  result.type_code = float16;
+  result.shape = {50'000};
+  std::string const model = put("half.tflite", tflite::write_file(changed));
+  check_refused(compiling(model, {"--arena-cache-size", "99000"}), "but the limit is 99000");
+  succeed(compiling(model, {"--arena-cache-size", "199000"}));
+}
+
 TEST_CASE_FIXTURE(workplace, "several configuration files combine, and --arena-cache-size overrides them") {
   using namespace std::string_view_literals;
   std::string const board =

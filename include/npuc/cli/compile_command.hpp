@@ -51,6 +51,15 @@ inline quantised_file read_source(toolkit const& tools, request const& asked, st
   return {std::move(source)};
 }
 
+/// The compiler plans only tensors that it can represent. The runtime puts the others in the arena too.
+inline void require_within_limit(report const& summary) {
+  if (std::int64_t const limit = summary.system.sram_limit_bytes.value_or(INT64_MAX);
+      summary.figures.sram_bytes > limit)
+    refuse("with the tensors that only the CPU can take, the model needs {} bytes of SRAM, but the limit is {}; raise "
+           "--arena-cache-size, or the memory mode's arena_cache_size",
+           summary.figures.sram_bytes, limit);
+}
+
 /// Tracing the curve searches more widely, and so may find another plan. A report must not change what it is about.
 inline std::vector<tradeoff_point> trace_apart(toolkit const& tools, byte_view source, options settings) {
   settings.trace_tradeoff = true;
@@ -102,6 +111,7 @@ inline void compile_model(toolkit const& tools, request const& asked, std::ostre
   tflite::file const& model = made.model;
   name_layers(watch.profile, original.subgraphs.front());
   report const summary{npu, *settings.system, measure(model, npu, compiled.system), made.data.size(), is_raw};
+  about_file(asked.original, [&] { require_within_limit(summary); });
   aside << (asked.json ? quantising : "");
   std::string text = quantising + compilation_text(asked, summary, compiled), facts;
   if (asked.verify)
