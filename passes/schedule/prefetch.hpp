@@ -39,6 +39,8 @@ struct fetch {
   std::int64_t offset = 0;
   int step = 0;
   std::optional<double> progress;  // the share of that step after which it starts; none: before the step
+
+  friend bool operator==(fetch const&, fetch const&) = default;
 };
 
 struct prefetch_plan {

@@ -136,8 +136,10 @@ private:
     prefetcher planner(work, sram);
     auto const try_capacity = [&](std::int64_t capacity_bytes) {
       prefetch_plan made = planner.plan_for(capacity_bytes);
+      bool const is_new = capacity_bytes == 0 || made.fetches != found_.back().prefetch.fetches;
       // The runtime takes no empty scratch tensor.
-      found_.push_back({{std::max(made.sram_bytes, buffer_alignment), made.cycles}, layouts_.size() - 1, made});
+      if (is_new)
+        found_.push_back({{std::max(made.sram_bytes, buffer_alignment), made.cycles}, layouts_.size() - 1, made});
       return made.wants_more && !is_past_limit(made.sram_bytes);
     };
     bool wants_more = try_capacity(0);

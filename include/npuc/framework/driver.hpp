@@ -60,9 +60,10 @@ inline void run_passes(compilation& job, std::size_t first, std::size_t end) {
 /// it keeps a copy of the outcome for them.
 class common_start {
 public:
-  common_start(std::function<source_model()> const& import, target_tables const& tables)
+  common_start(std::function<source_model()> const& import, target_tables const& tables, context first,
+               std::string_view npu_operator)
       : passes(std::ranges::find(tables.passes, false, &pass_info::is_common) - tables.passes.begin()), import_(import),
-        tables_(tables) {}
+        tables_(tables), first_(std::move(first)), npu_operator_(npu_operator) {}
 
   std::size_t const passes;
 
@@ -70,8 +71,10 @@ public:
     if (kept_ && !how.after_pass) return copy_of(*kept_, how, where);
     source_model source = import_();
     if (source.npu_outputs) make_one_island(source.model, *source.npu_outputs);
-    compilation job{tables_, how, where, std::move(source.operator_names), std::move(source.model)};
+    compilation job{tables_, how, first_, std::move(source.operator_names), std::move(source.model)};
+    job.program.npu_operator = npu_operator_;
     run_passes(job, 0, passes);
+    job.context = where;
     if (!how.after_pass && (where.is_thorough || where.optimise == goal::size || has_loop(job.model)))
       kept_.emplace(copy_of(job, how, where));
     return job;
@@ -92,6 +95,8 @@ private:
 
   std::function<source_model()> const& import_;
   target_tables const& tables_;
+  context first_;  // what the common passes see in every attempt
+  std::string_view npu_operator_;
   std::optional<compilation> kept_;
 };
 
@@ -117,11 +122,10 @@ inline compiled_model best_attempt(std::function<source_model()> const& import, 
   std::vector<attempt_at> attempts;
   std::vector<tradeoff_point> tradeoff;
   std::optional<sram_shortage> shortage;
-  common_start start(import, tables);
+  common_start start(import, tables, where, target.runtime_operator);
   // Gives the spare SRAM that was used.
   auto const run = [&](options const& how) {
     compilation job = start(how, where);
-    job.program.npu_operator = target.runtime_operator;
     try {
       run_passes(job, start.passes, tables.passes.size());
       attempts.push_back({{job.program.sram_bytes() + job.program.cpu_state_bytes, job.chosen.cycles},

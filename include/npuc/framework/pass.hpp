@@ -11,8 +11,8 @@
 // time, on request, that it really holds. A pass that depends on a target's traits gives the one that runs as
 // `template <class Target> using for_target`, so that it follows a derived target's overrides.
 //
-// The driver may try a model with several amounts of spare SRAM. A pass that comes before the plan and gives the same
-// for each says `is_common = true`. Those at the head of the list then run once for all.
+// The driver may try a model with several amounts of spare SRAM. A pass that has no use for that, and changes only the
+// model, the fallbacks, the notes and the program, says `is_common = true`. Those at the head of the list run once.
 #pragma once
 
 #include <npuc/base/program.hpp>
@@ -73,6 +73,9 @@ concept pass_declaration = requires(compilation& job) {
   { Pass::name } -> std::convertible_to<std::string_view>;
   Pass::run(job);
 } && is_list<typename Pass::needs> && is_list<typename Pass::provides> && is_list<typename Pass::breaks>;
+
+template <class Pass>
+concept common_pass = Pass::is_common;
 
 template <class Property>
 concept property_declaration = requires(compilation const& job) { Property::verify(job); };
@@ -136,9 +139,7 @@ template <class Pass> pass_info describe_pass() {
     return std::vector<property_check>{&Property::verify...};
   };
   return {Pass::name, &Pass::run, checks(typename Pass::provides{}), checks(typename Pass::breaks{}),
-          requires {requires Pass::is_common;
-}
-};  // namespace npuc
+          common_pass<Pass>};
 }
 
 }  // namespace npuc

@@ -6,6 +6,7 @@
 #include <npuc/tflite/file/table.hpp>
 #include <npuc/tflite/file/verify.hpp>
 
+#include <boost/core/noncopyable.hpp>
 #include <flatbuffers/flatbuffers.h>
 
 #include <algorithm>
@@ -50,7 +51,7 @@ struct vector_allocator final : flatbuffers::Allocator {
   void deallocate(std::uint8_t* /*memory*/, std::size_t /*size*/) override { outgrown = bytes(); }
 };
 
-class builder {
+class builder : boost::noncopyable {
 public:
   explicit builder(std::size_t expected_bytes) : out_(std::min(expected_bytes, max_file_bytes), &memory_) {}
 
