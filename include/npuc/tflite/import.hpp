@@ -79,6 +79,9 @@ private:
   void define(std::int32_t index, value made) {
     if (main_.tensors[index].is_variable) return;  // its users stay on the CPU, and the runtime places it
     if (values_[index]) refuse("{} is written twice; export the model again", describe(index));
+    // The runtime would keep it in the file, whatever place the plan gives it in the arena.
+    if (!file_.buffers[main_.tensors[index].buffer].empty())
+      refuse("{} is an input or a result, but it also has constant data; export the model again", describe(index));
     b_.graph().set_source_tensor(values_[index] = made, index);
   }
 

@@ -27,6 +27,7 @@ struct quantize : maps_elements {
   static integers evaluate(op_ref<quantize> const& op, frame& in) {
     tensor_type const to = op.result_type();
     op.expect(op.type(input).element == f32 && has_usable_quantisation(to).holds, "only floats evaluate as they stand");
+    op.expect(to.count() == op.type(input).count(), "the result must have as many elements as the input");
     return nn::detail::map_elements(in[input], [&](std::int64_t bits) {
       float const steps = std::round(float_from_bits(bits) / static_cast<float>(to.scale()));
       return output_of(to).finish(whole_steps(steps), to.element);
@@ -53,6 +54,8 @@ struct dequantize : maps_elements {
   static integers evaluate(op_ref<dequantize> const& op, frame& in) {
     tensor_type const from = op.type(input);
     op.expect(has_usable_quantisation(from).holds, "the input must have one scale");
+    op.expect(op.result_type().element == f32 && op.result_type().count() == from.count(),
+              "the result must have a float for each element of the input");
     return nn::detail::map_elements(in[input], [&](std::int64_t x) {
       return bits_of_float(static_cast<float>(from.scale() * static_cast<double>(x - from.zero_point())));
     });
