@@ -60,7 +60,7 @@ TEST_CASE_FIXTURE(scratch_folder, "a path that cannot be used is named, with the
   check_refused(write_bytes(path / "file" / "below", {}), "Not a directory");
   check_refused(write_bytes(path / std::string(300, 'x'), bytes{1}), "too long");
   CHECK(std::distance(fs::directory_iterator(path), {}) == 1);
-  resize_file(path / "file", max_input_bytes + 1);
+  resize_file(path / "file", max_file_bytes + 1);
   check_refused(read_bytes(path / "file"), "2 GiB");
 }
 
@@ -219,6 +219,13 @@ TEST_CASE(".npz archives are read and written, and a damaged one is refused") {
   check_refused(read_npz(byte_view(saved).first(100)), "truncated");
   check_refused(read_npz(write_npz({})), "no arrays");
 
+  // The directory's sizes are added up before any member is unpacked, so the first one's lie is never found.
+  bytes bomb = write_npz(std::array{members[0], members[0]});
+  constexpr std::size_t unpacked_size_at = 24;
+  for (std::size_t at = 0; at + unpacked_size_at < bomb.size(); ++at)
+    if (load<std::uint32_t>(&bomb[at]) == 0x02014B50) store(&bomb[at + unpacked_size_at], std::uint32_t{3} << 29);
+  check_refused(read_npz(bomb), "the limit of 2 GiB");
+
   members.push_back({"large", write_npy({element_type::u8, {300'000}, bytes(300'000, 7)})});
   CHECK(value_or_refuse(read_npz(write_npz(members))) == members);
 }
@@ -232,6 +239,8 @@ TEST_CASE("other .npy files are refused") {
   check_refused(read_npy(file("|i1", "False", "-2,")), "shape");
   check_refused(read_npy(file("|i1", "False", "3,")), "2 bytes of data, but i8 [3] takes 3");
   check_refused(read_npy(file("|i1", "False", "6, 3074457345618258603")), "2 bytes of data");  // 2, modulo 2^64
+  CHECK(read_npy(write_npy({element_type::u8, std::vector<std::int64_t>(64, 1), {7}})).has_value());
+  check_refused(read_npy(write_npy({element_type::u8, std::vector<std::int64_t>(65, 1), {7}})), "the limit of 64");
   check_refused(read_npy(npy("{}", {})), "has no 'descr'");
   check_refused(read_npy(npy("", {}, "\x93NUMPY\4\0"sv)), "version 4");
   bytes const whole = file("|i1", "False", "2,");

@@ -224,6 +224,8 @@ TEST_CASE("the parser and the verifier say what is wrong") {
       {"%y = nn.nothing(%x) : i8[4]", "line 2: there is no operator 'nn.nothing'"},
       {"%y = nn.rescale(%z) : i8[4]", "line 2: %z is not defined"},
       {"%x = nn.rescale(%x) : i8[4]", "line 2: %x is defined twice"},
+      {"%y = nn.rescale(%y) : i8[4]", "line 2: %y is not defined"},
+      {"%y, %y = nn.rescale(%x) : i8[4], i8[4]", "line 2: %y is defined twice"},
       {"%y = nn.rescale(%x) {zero = 1} : i8[4]", "there is no attribute 'zero'"},
       {"%y = nn.rescale(%x) {input_zero = 4294967296} : i8[4]", "is not a number that fits"},
       {"%y = nn.binary(%x, %x) {kind = xor} : i8[4]", "'xor' is not one of add, sub"},
@@ -264,6 +266,18 @@ TEST_CASE("the parser and the verifier say what is wrong") {
     std::string const text = fmt::format("graph @0 {{ %x = argument : i8[4]\n{}\nyield(%x) }}", line);
     CHECK_THROWS_WITH_AS(parse(text), Contains(complaint), refusal);
   }
+}
+
+TEST_CASE("bodies nest 64 deep, and no deeper") {
+  auto const nested = [](int depth) {
+    std::string text;
+    for (int id = 0; id < depth; ++id)
+      text += fmt::format("graph @{} {{ %x = argument : i8[] %y = island(%x) {{body = @{}}} : i8[] yield(%y) }}", id,
+                          id + 1);
+    return text + fmt::format("graph @{} {{ %x = argument : i8[] yield(%x) }}", depth);
+  };
+  CHECK(evaluator(parse(nested(64))).invoke({{7}})[0] == integers{7});
+  CHECK_THROWS_WITH_AS(parse(nested(65)), Contains("65 nested bodies, but the limit is 64"), refusal);
 }
 
 TEST_CASE("a reversed scan sums from the end, and its variable lasts") {

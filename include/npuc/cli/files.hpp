@@ -2,7 +2,7 @@
 #pragma once
 
 #include <npuc/base/bytes.hpp>
-#include <npuc/base/result.hpp>
+#include <npuc/base/limits.hpp>
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -21,8 +21,6 @@
 #include <system_error>
 
 namespace npuc::cli {
-
-inline constexpr std::uintmax_t max_input_bytes = std::uintmax_t{2} << 30;
 
 struct output {
   std::filesystem::path path;
@@ -134,7 +132,7 @@ inline result<bytes> read_bytes(std::filesystem::path const& path) {
     bytes data;
     // Asking for a byte more than there is finds the end in the same read.
     for (std::uintmax_t expected = no_size ? 4096 : size; std::feof(file.get()) == 0; expected *= 2) {
-      if (expected > max_input_bytes) fail("it is larger than the limit of 2 GiB");
+      if (expected > max_file_bytes) fail("it is larger than the limit of 2 GiB");
       std::size_t const filled = data.size();
       expected = std::max<std::uintmax_t>(expected, filled);
       data.resize(expected + 1);

@@ -75,12 +75,14 @@ inline npy_storage npy_storage_of(std::string_view value) {
 }
 
 inline std::vector<std::int64_t> npy_shape(std::string_view value) {
+  constexpr std::size_t most_axes = 64;  // as in NumPy
   std::vector<std::int64_t> shape;
   for (value = without_leading(value, "( "); !value.starts_with(')');) {
     std::int64_t size = 0;
     auto const [end, failure] = std::from_chars(value.data(), value.data() + value.size(), size);
     if (failure != std::errc{} || size < 0)
       refuse("the .npy header's shape is not a tuple of sizes; save the array again with numpy.save");
+    if (shape.size() == most_axes) refuse("the .npy array has more axes than the limit of {}; reshape it", most_axes);
     shape.push_back(size);
     value = without_leading(value.substr(static_cast<std::size_t>(end - value.data())), "L, ");  // Python 2 wrote 3L
   }

@@ -42,18 +42,26 @@ inline void require_sound_archive(bool is_sound) {
   if (!is_sound) refuse("the .npz file is truncated or damaged; save it again with numpy.savez");
 }
 
+/// Makes each member the current one, and calls `f` with its entry in the directory and its name.
+template <class F> void for_each_member(unzFile archive, F const& f) {
+  unz_global_info64 directory{};
+  require_sound_archive(archive != nullptr && unzGetGlobalInfo64(archive, &directory) == UNZ_OK);
+  for (std::uint64_t index = 0; index < directory.number_entry; ++index) {
+    unz_file_info64 about{};
+    std::array<char, 1024> name{};
+    require_sound_archive((index == 0 ? unzGoToFirstFile : unzGoToNextFile)(archive) == UNZ_OK);
+    require_sound_archive(
+        unzGetCurrentFileInfo64(archive, &about, name.data(), name.size() - 1, nullptr, 0, nullptr, 0) == UNZ_OK);
+    f(about, name.data());
+  }
+}
+
 /// Memory grows with what is really there, whatever the archive's directory claims.
-inline npz_member read_current_member(unzFile archive, std::uintmax_t& room_bytes) {
-  unz_file_info64 about{};
-  std::array<char, 1024> name{};
-  require_sound_archive(
-      unzGetCurrentFileInfo64(archive, &about, name.data(), name.size() - 1, nullptr, 0, nullptr, 0) == UNZ_OK);
+inline npz_member read_current_member(unzFile archive, unz_file_info64 const& about, char const* name) {
   if ((about.flag & 1U) != 0 || (about.compression_method != 0 && about.compression_method != Z_DEFLATED))
     refuse("the .npz file is encrypted, or compressed by another method than deflate; save it with numpy.savez");
-  if (about.uncompressed_size > room_bytes) refuse("the .npz file unpacks to more than the limit of 2 GiB");
-  room_bytes -= about.uncompressed_size;
 
-  npz_member member{name.data()};
+  npz_member member{name};
   if (member.name.ends_with(npy_suffix)) member.name.resize(member.name.size() - npy_suffix.size());
   require_sound_archive(unzOpenCurrentFile(archive) == UNZ_OK);
   for (std::size_t filled = 0; filled < about.uncompressed_size; filled = member.npy.size()) {
@@ -82,14 +90,16 @@ inline result<std::vector<npz_member>> read_npz(byte_view file) {
     if (!memory) throw std::bad_alloc();
     zlib_filefunc64_def functions = detail::borrowed_file_functions();
     std::unique_ptr<void, decltype(&unzClose)> const archive(unzOpen2_64(memory.get(), &functions), &unzClose);
-    unz_global_info64 directory{};
-    detail::require_sound_archive(archive && unzGetGlobalInfo64(archive.get(), &directory) == UNZ_OK);
 
+    std::uint64_t room_bytes = max_file_bytes;
+    detail::for_each_member(archive.get(), [&](unz_file_info64 const& about, char const* /*name*/) {
+      if (about.uncompressed_size > room_bytes) refuse("the .npz file unpacks to more than the limit of 2 GiB");
+      room_bytes -= about.uncompressed_size;
+    });
     std::vector<npz_member> members;
-    for (std::uintmax_t room_bytes = max_input_bytes; members.size() < directory.number_entry;) {
-      detail::require_sound_archive((members.empty() ? unzGoToFirstFile : unzGoToNextFile)(archive.get()) == UNZ_OK);
-      members.push_back(detail::read_current_member(archive.get(), room_bytes));
-    }
+    detail::for_each_member(archive.get(), [&](unz_file_info64 const& about, char const* name) {
+      members.push_back(detail::read_current_member(archive.get(), about, name));
+    });
     return members;
   });
 }
@@ -99,7 +109,7 @@ inline bytes write_npz(std::span<npz_member const> members) {
   constexpr std::size_t most_header_bytes = 256;
   std::size_t capacity = most_header_bytes;
   for (npz_member const& member : members) capacity += most_header_bytes + 2 * member.name.size() + member.npy.size();
-  if (capacity > max_input_bytes) refuse("the .npz file would be larger than the limit of 2 GiB");
+  if (capacity > max_file_bytes) refuse("the .npz file would be larger than the limit of 2 GiB");
   bytes file(capacity);
   detail::open_file const memory(fmemopen(file.data(), file.size(), "r+b"));
   if (!memory) throw std::bad_alloc();

@@ -11,6 +11,7 @@
 #pragma once
 
 #include <npuc/base/byte_order_mark.hpp>
+#include <npuc/base/limits.hpp>
 #include <npuc/ir/builder.hpp>
 #include <npuc/ir/verify.hpp>
 
@@ -125,8 +126,7 @@ inline void parse_operator(text_reader& in, builder& b, std::span<op_info const*
   std::vector<std::string_view> results;
   while (in.accept('%')) {
     std::string_view const result = in.word();
-    if (names.contains(result) || std::ranges::count(results, result) != 0)
-      in.fail(fmt::format("%{} is defined twice", result));
+    if (!names.try_emplace(result).second) in.fail(fmt::format("%{} is defined twice", result));
     results.push_back(result);
     if (!in.accept(',')) in.expect('=');
   }
@@ -141,8 +141,8 @@ inline void parse_operator(text_reader& in, builder& b, std::span<op_info const*
       if (in.accept('_')) return;
       in.expect('%');
       std::string_view const operand = in.word();
-      if (!names.contains(operand)) in.fail(fmt::format("%{} is not defined before this line", operand));
       operands.back() = names[operand];
+      if (!operands.back()) in.fail(fmt::format("%{} is not defined before this line", operand));
     });
   operands.resize(std::max(operands.size(), (*info)->ports.size()));
 
@@ -164,6 +164,16 @@ inline void parse_operator(text_reader& in, builder& b, std::span<op_info const*
   for (int result = 0; std::string_view const result_name : results) names[result_name] = op.result(result++);
 }
 
+inline void check_nesting(model const& ir) {
+  std::vector<std::size_t> depths(ir.size());
+  for (graph_id const id : graphs_in_use(ir)) {
+    expect_within_limit(depths[index_of(id)], max_nesting, "nested bodies");
+    for (node_id const at : ir[id].order())
+      if (node_ref const op(ir[id], at); op.info().body != nullptr)
+        depths[index_of(op.info().body(op))] = depths[index_of(id)] + 1;
+  }
+}
+
 }  // namespace detail
 
 inline std::string to_text(model const& ir) {
@@ -180,6 +190,7 @@ inline std::string to_text(model const& ir) {
 inline result<model> parse_model(std::string_view text, std::span<op_info const* const> known) {
   return attempt([&] {
     model ir;
+    std::size_t operators = 0;
     for (text_reader in(without_byte_order_mark(text)); !in.at_end();) {
       if (in.word() != "graph") in.fail("expected 'graph'");
       graph_id id{};
@@ -190,10 +201,12 @@ inline result<model> parse_model(std::string_view text, std::span<op_info const*
       builder b(ir, id);
       std::map<std::string_view, value> names;
       for (int line = 0; !in.accept('}'); ++line) {
+        if (++operators > max_operators) in.fail(fmt::format("a model may have at most {} operators", max_operators));
         b.set_origin(line);
         detail::parse_operator(in, b, known, names);
       }
     }
+    detail::check_nesting(ir);
     verify(ir);
     return ir;
   });

@@ -1,6 +1,7 @@
 // From a driver's model, read through its HAL policy, to core operators. It needs no target.
 #pragma once
 
+#include <npuc/base/limits.hpp>
 #include <npuc/nnapi/call.hpp>
 #include <npuc/nnapi/converted_model.hpp>
 #include <npuc/nnapi/ops/activations.hpp>
@@ -121,7 +122,11 @@ private:
 /// To add a converter, or to put one in place of npuc's: `convert<Hal, list<my_converter, nnapi::converters>>`.
 template <class Hal, class Converters = converters> result<converted_model> convert(auto const& source) {
   if constexpr (hal_policy<Hal>) {
-    return attempt([&] { return detail::conversion<Hal>(source, Converters{}).run(); });
+    return attempt([&] {
+      expect_within_limit(std::ranges::size(Hal::operands(source)), max_tensors, "operands");
+      expect_within_limit(std::ranges::distance(Hal::operations(source)), max_operators, "operations");
+      return detail::conversion<Hal>(source, Converters{}).run();
+    });
   } else {
     static_assert(sizeof(verdict_on_policy<Hal>) != 0);
     return error{};

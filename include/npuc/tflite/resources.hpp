@@ -66,7 +66,8 @@ public:
   }
 
 private:
-  static constexpr std::int64_t most_bytes = 1 << 26;  // past any arena; a damaged file must not take all memory
+  /// Of one variable, and of all those together that have no first value. A small file must not take all memory.
+  static constexpr std::int64_t most_bytes = 1 << 26;
 
   static bool has_form(tflite::operation const& op, std::int32_t code, std::size_t inputs, std::size_t outputs) {
     return op.builtin_code == code && op.inputs.size() == inputs && op.outputs.size() == outputs &&
@@ -170,10 +171,11 @@ private:
   }
 
   /// Until it is assigned, tflite-micro fills each byte of a variable with its zero point.
-  static void settle(variable& each) {
+  void settle(variable& each) {
     if (each.like == nullptr || each.initial) return;
-    each.is_plain = each.is_plain && each.is_assigned;
+    each.is_plain = each.is_plain && each.is_assigned && each.like->size_bytes <= most_bytes - filled_bytes_;
     if (!each.is_plain) return;
+    filled_bytes_ += each.like->size_bytes;
     auto const fill = static_cast<std::uint8_t>(each.like->zero_points.empty() ? 0 : each.like->zero_points[0]);
     each.initial = blob(bytes(each.like->size_bytes, fill));
   }
@@ -183,6 +185,7 @@ private:
   std::map<std::int32_t, variable*> by_handle_;                                  // by tensor of the main subgraph
   tflite::operation const* setup_call_ = nullptr;
   std::vector<int> initialised_;
+  std::int64_t filled_bytes_ = 0;
 };
 
 }  // namespace npuc::tfl

@@ -141,6 +141,8 @@ public:
 
   file read(table block) && {
     using field = schema::block;
+    expect_within_limit(child_count(block, field::tensors) + child_count(block, field::shapes), max_tensors, "tensors");
+    expect_within_limit(child_count(block, field::operators), max_operators, "operators");
     for (table const each : children(block, field::tensors)) declare(read_tensor(each, made_.content));
     for (table const each : children(block, field::shapes)) declare(read_shape(each));
     for (table const each : children(block, field::operators)) add_operation(each);

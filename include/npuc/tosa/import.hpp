@@ -171,6 +171,8 @@ private:
 
   [[nodiscard]] bool is_worth_folding(operation const& op) const {
     constexpr std::int64_t most_growth_bytes = 1 << 20;
+    // Growth compounds along a chain, so it is also held to the size of the file.
+    std::int64_t const most_bytes = 8 * (std::ssize(file_.content) + most_growth_bytes);
     std::int64_t given_bytes = 0;
     for (int const index : op.inputs) {
       if (!folded_[index]) return false;
@@ -179,8 +181,9 @@ private:
     tensor_type const& result = file_.tensors[op.outputs[0]].type;
     // A narrow constant may yet become the operand of what reads its widened form.
     bool const widens = size_bytes(result.element) > size_bytes(file_.tensors[op.inputs[0]].type.element);
-    return is_parameter_[op.outputs[0]] ? result.size_bytes() <= 4 * given_bytes + most_growth_bytes
-                                        : !widens && result.size_bytes() <= given_bytes;
+    return is_parameter_[op.outputs[0]]
+               ? result.size_bytes() <= std::min(4 * given_bytes + most_growth_bytes, most_bytes)
+               : !widens && result.size_bytes() <= given_bytes;
   }
 
   /// Weights that are only reshaped keep their bytes.

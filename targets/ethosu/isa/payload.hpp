@@ -83,12 +83,16 @@ inline payload parse_cop2(byte_view data) {
 
 }  // namespace detail
 
+/// Whoever writes a stream asks as it grows, since a small model can stand for billions of commands.
+inline void expect_stream_fits(std::span<std::uint32_t const> words) {
+  if (words.size_bytes() > detail::most_stream_bytes)
+    refuse("the command stream is longer than the 16 MiB that the driver takes; shorten the sequence or the model");
+}
+
 /// A COP1 payload, padded so that the stream starts at byte 32.
 inline bytes make_payload(npu_config const& config, std::span<std::uint32_t const> words) {
   using namespace detail;
-  if (words.size_bytes() > most_stream_bytes)
-    refuse("the command stream has {} bytes, but the driver takes at most 16 MiB; shorten the sequence or the model",
-           words.size_bytes());
+  expect_stream_fits(words);
   auto const length = static_cast<std::uint32_t>(words.size());
   constexpr std::uint32_t release = 0x00100000;  // the driver only logs it
   std::array const header{

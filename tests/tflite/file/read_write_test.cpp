@@ -62,7 +62,7 @@ struct handmade {
   detail::link tensor = out.add_table(schema::tensor::fields, {});
   detail::link op = out.add_table(schema::operation::fields, {});
   detail::link code = out.add_table(schema::operator_code::fields, {});
-  std::size_t tensor_count = 1;
+  std::size_t tensor_count = 1, operator_count = 1, subgraph_count = 1;
 
   void set_options(int tag, schema::layout const& shape, std::initializer_list<detail::field_value> values) {
     op = out.add_table(
@@ -74,14 +74,14 @@ struct handmade {
     auto const list = [&](detail::link item, std::size_t count = 1) {
       return out.add_tables(std::vector(count, item), std::identity{});
     };
-    detail::link const graph =
-        out.add_table(schema::graph::fields, {},
-                      {{schema::graph::tensors, list(tensor, tensor_count)}, {schema::graph::operators, list(op)}});
+    detail::link const graph = out.add_table(
+        schema::graph::fields, {},
+        {{schema::graph::tensors, list(tensor, tensor_count)}, {schema::graph::operators, list(op, operator_count)}});
     using field = schema::model;
     return out.finish(out.add_table(field::fields, {},
                                     {{field::version, 3},
                                      {field::operator_codes, list(code)},
-                                     {field::subgraphs, list(graph)},
+                                     {field::subgraphs, list(graph, subgraph_count)},
                                      {field::buffers, list(buffer)}}));
   }
 };
@@ -179,6 +179,19 @@ TEST_CASE("a small file that unfolds without bound is refused") {
                                      {{schema::tensor::name, model.out.add_string(std::string(100'000, 'x'))}});
   model.tensor_count = 1000;
   check_refused(model.finish(), "unfold");
+}
+
+TEST_CASE("the limits count all subgraphs together") {
+  handmade model;
+  SUBCASE("subgraphs") {
+    model.subgraph_count = 65'537;
+    check_refused(model.finish(), "65537 subgraphs, but the limit is 65536");
+  }
+  SUBCASE("operators") {
+    model.subgraph_count = 101;
+    model.operator_count = 9901;
+    check_refused(model.finish(), "1000001 operators, but the limit is 1000000");
+  }
 }
 
 TEST_CASE("old quirks are read") {

@@ -182,10 +182,22 @@ inline void read_metadata(table from, file& into) {
     refuse("the model's weights are compressed for tflite-micro (COMPRESSION_METADATA); use the uncompressed model");
 }
 
+inline void check_counts(table model) {
+  expect_within_limit(child_count(model, schema::model::subgraphs), max_subgraphs, "subgraphs");
+  std::size_t tensors = 0, operators = 0;
+  for (table const graph : children(model, schema::model::subgraphs)) {
+    tensors += child_count(graph, schema::graph::tensors);
+    operators += child_count(graph, schema::graph::operators);
+  }
+  expect_within_limit(tensors, max_tensors, "tensors");
+  expect_within_limit(operators, max_operators, "operators");
+}
+
 inline file read_model(table from, byte_view whole) {
   using field = schema::model;
   if (auto const version = from.get<std::uint32_t>(field::version); version != schema::version)
     refuse("the model has schema version {}; only version {} is supported", version, schema::version);
+  check_counts(from);
   file read{.description = from.get_string(field::description), .source = from};
   read.buffers = map_children(from, field::buffers, [&](table each) {
     return read_data(each, schema::buffer::data, schema::buffer::offset, whole);

@@ -72,6 +72,11 @@ private:
   }
 };
 
+/// The length of a vector of tables.
+inline std::size_t child_count(table parent, int id) {
+  return parent.get_bytes(id, table::word_bytes).size() / table::word_bytes;
+}
+
 // These are safe only on a field that the schema declares so, since only then has the reader verified its target.
 
 inline table child(table parent, int id) { return {parent.target_of(id), parent.file_end}; }

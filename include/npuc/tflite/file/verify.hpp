@@ -1,19 +1,15 @@
 // Checks the structure of a .tflite file against the schema: every table, vector and string lies inside the file.
 #pragma once
 
-#include <npuc/base/result.hpp>
+#include <npuc/base/limits.hpp>
 #include <npuc/tflite/file/schema.hpp>
 #include <npuc/tflite/file/table.hpp>
 
 #include <flatbuffers/flatbuffers.h>
 
 #include <cstdint>
-#include <limits>
 
 namespace npuc::tflite {
-
-/// What a flatbuffer's signed 32-bit links can span.
-inline constexpr std::size_t max_file_bytes = std::numeric_limits<std::int32_t>::max() - 1;
 
 /// Many links may lead to one table or vector, so a small file can stand for a huge model. Counted at every use, its
 /// contents may come to four times its size, and this much more.
@@ -31,8 +27,7 @@ public:
 
   table verified_root(layout const& model) {
     table const root = open(follow(data_.data(), model), model);
-    if (&model == &schema::model::fields)
-      subgraph_count_ = root.get_bytes(schema::model::subgraphs, table::word_bytes).size() / table::word_bytes;
+    if (&model == &schema::model::fields) subgraph_count_ = child_count(root, schema::model::subgraphs);
     verify_fields(root, model);
     return root;
   }

@@ -1,6 +1,7 @@
 // BATCH_MATMUL: one product for each matrix on the right.
 #pragma once
 
+#include <npuc/base/limits.hpp>
 #include <npuc/tflite/ops/weights.hpp>
 
 #include <numeric>
@@ -57,6 +58,8 @@ struct batch_matmul {
     // The last batch axes, as far as they share a matrix, are only more rows.
     int batch_axes = rank - 2;
     while (batch_axes > 0 && right.axes[batch_axes - 1].stride == 0) --batch_axes;
+    constexpr std::size_t most_products = 1 << 14;
+    expect_within_limit(element_count({to.begin(), to.begin() + batch_axes}), most_products, "matrices on the right");
     auto const rows = static_cast<int>(element_count({to.begin() + batch_axes, to.end() - 1}));
 
     product of{.weights = op[rhs],

@@ -1,6 +1,7 @@
 // RESIZE_NEAREST_NEIGHBOR and RESIZE_BILINEAR. Their reference kernels work on stored values, and do not rescale.
 #pragma once
 
+#include <npuc/base/limits.hpp>
 #include <npuc/ops/gather.hpp>
 #include <npuc/tflite/ops/common.hpp>
 
@@ -54,6 +55,8 @@ struct resize_nearest_neighbor : resize_ports {
 
   /// In float32, as in the reference: that decides the ties.
   [[nodiscard]] integers sources(int inputs, int outputs) const {
+    constexpr std::size_t most_outputs = 1 << 20;
+    expect_within_limit(outputs, most_outputs, "rows or columns in the result");
     integers found;
     for (int output = 0; output < outputs; ++output) {
       float const at = (static_cast<float>(output) + (align.half_pixel ? 0.5F : 0)) * align.real_ratio(inputs, outputs);

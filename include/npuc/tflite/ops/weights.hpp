@@ -128,6 +128,9 @@ inline std::vector<int> channel_range(int first, int count) {
 
 /// Adds `core`, whose `sum` it fills in. `weights` stands in for the product's own.
 template <class Core> value add_product(node_ref op, builder& b, Core core, product const& of, value weights = {}) {
+  if (op.type(of.weights).count() < of.result.depth())
+    refuse("there must be weights for each of the {} output channels, but they have the shape [{}]", of.result.depth(),
+           fmt::join(op.type(of.weights).shape, ", "));
   if (!weights) weights = weights_less_zero_point(op, b, of.weights, of.weight_shape);
   return add_channels(op, b, core, of, of.input, weights, channel_range(0, of.result.depth()), of.result.shape);
 }

@@ -1,6 +1,7 @@
 // CONV2D, DEPTHWISE_CONV2D, CONV3D and TRANSPOSE_CONV2D.
 #pragma once
 
+#include <npuc/base/limits.hpp>
 #include <npuc/ops/transposed_conv.hpp>
 #include <npuc/tosa/ops/matmul.hpp>
 #include <npuc/tosa/ops/sliding.hpp>
@@ -142,6 +143,8 @@ private:
   static value by_patches(op_ref<conv2d> const& op, builder& b, output_stage const& stage, nn::sliding_axis y,
                           nn::sliding_axis x) {
     shape const to = op.result_type().shape;
+    constexpr std::size_t most_channels = 1 << 20;  // no weights in the file bound them
+    expect_within_limit(to[3], most_channels, "output channels");
     per_axis<int> const& ends = op->window.pad;
     nn::matrix_product const core{scalar_of(op, input_zero), scalar_of(op, weight_zero),
                                   op.result_type().element == i64};
