@@ -81,7 +81,7 @@ step_tidy() {
   need_debian clang-tidy-19
   units=$(mktemp -d)
   trap 'rm -r "$units"' EXIT
-  joined 'tests/*_test.cpp' ':!tests/targets' >"$units/tests.cpp"
+  joined 'tests/*_test.cpp' 'tests/parsers/*.cpp' ':!tests/targets' >"$units/tests.cpp"
   joined 'tests/targets/*_test.cpp' >"$units/target_tests.cpp"
   joined 'tools/*.cpp' >"$units/tools.cpp"
   local programs=('examples/*.cpp' 'bench/*.cpp' '*/run_raw.cpp' '*/bad_hal_policy.cpp')
@@ -93,7 +93,7 @@ step_tidy() {
   joined "${programs[@]}" >"$units/programs.cpp"
   {
     printf '%s\0' "$units"/{tests,tools,programs,target_tests}.cpp
-    sources '*.cpp' ':!tests/*_test.cpp' ':!tools' "${programs[@]/#/:!}"
+    sources '*.cpp' ':!tests/*_test.cpp' ':!tests/parsers' ':!tools' "${programs[@]/#/:!}"
   } | xargs -0 -P2 -I{} clang-tidy-19 --quiet --config-file=.clang-tidy {} -- "${cxx_flags[@]}" 2>&1 |
     sed '/ warnings* generated\.$/d'
 }
@@ -233,6 +233,24 @@ step_sanitizers() { strict_run test --keep_going --config=sanitizers; }
 # Needs the libraries that ./run installs.
 step_threads() {
   /usr/bin/bazel-4 test --config=offline --config=threads //tests/passes:passes_test --test_arg=--test-case='*threads*'
+}
+
+# libFuzzer on each parser, for NPUC_PARSER_SECONDS. What it finds stays in output/parsers.
+step_parsers() {
+  need_debian clang-19 libclang-rt-19-dev
+  strict_run --help >/dev/null
+  local fuzzer flags=(--config=offline --config=clang --config=sanitizers --platform_suffix=parsers --copt=-fsanitize=fuzzer-no-link)
+  /usr/bin/bazel-4 build "${flags[@]}" //tests/parsers:fuzzer
+  fuzzer=$(/usr/bin/bazel-4 info "${flags[@]}" bazel-bin)/tests/parsers/fuzzer
+  work=$(mktemp -d)
+  trap 'rm -r "$work"' EXIT
+  mkdir -p output/parsers
+  export NPUC_PARSER
+  for NPUC_PARSER in tflite tosa nnapi text npy stream weights; do
+    NPUC_SEEDS=$work/$NPUC_PARSER "$fuzzer"
+    "$fuzzer" -max_total_time="${NPUC_PARSER_SECONDS:-60}" -max_len=16384 -len_control=0 -timeout=120 -rss_limit_mb=4096 \
+      -verbosity=0 -print_final_stats=1 -artifact_prefix="output/parsers/$NPUC_PARSER-" "$work/$NPUC_PARSER"
+  done
 }
 
 # bazel_7 COMMAND ARGUMENT...: builds from MODULE.bazel, in a copy that is free of the other Bazel's links.
