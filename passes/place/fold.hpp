@@ -20,11 +20,13 @@ struct fold_constants : pass_defaults {
     graph& main = job.model[graph_id::main];
     std::vector<node_id> const order = main.order();
     std::set<node_id> const steps = steps_in(main, order);
+    std::int64_t const most_bytes = largest_fold_bytes(main, order);
     for (node_id const id : order) {
       if (!main.has(id) || std::ranges::count(job.target.source.ops, main[id].info) == 0) continue;
       node_ref const op(main, id);
       if (op.info().has_effects || is_ignored(op, job)) continue;
-      bool const folds = is_worth_folding(op) && !(steps.contains(id) && !obstacle_to(op, job.target, job.context));
+      bool const folds =
+          is_worth_folding(op, most_bytes) && !(steps.contains(id) && !obstacle_to(op, job.target, job.context));
       if (auto const results = folds ? attempt([&] { return compute(op, job); }) : error{})
         replace_by_constants(op, results.value(), job);
       else
@@ -59,8 +61,17 @@ private:
     return slot < op.info().ports.size() && op.info().ports[slot].unread;
   }
 
+  /// Growth compounds along a chain, so that a few operators could fold to gigabytes.
+  static std::int64_t largest_fold_bytes(graph const& main, std::vector<node_id> const& order) {
+    std::int64_t largest_bytes = 1 << 20;
+    for (node_id const id : order)
+      if (auto const known = node_ref(main, id).as<constant>())
+        largest_bytes = std::max(largest_bytes, std::ssize((*known)->data));
+    return 8 * largest_bytes;
+  }
+
   /// A broadcast or a fill is smaller as it stands, and costs the NPU only an address.
-  static bool is_worth_folding(node_ref op) {
+  static bool is_worth_folding(node_ref op, std::int64_t most_bytes) {
     constexpr std::int64_t small_bytes = 256;
     std::int64_t given_bytes = 0;
     for (std::size_t slot = 0; value const operand : op.operands()) {
@@ -70,7 +81,7 @@ private:
     }
     std::int64_t made_bytes = 0;
     for (value const result : results_of(op)) made_bytes += op.type(result).size_bytes();
-    return made_bytes <= std::max(small_bytes, 2 * given_bytes);
+    return made_bytes <= std::clamp(2 * given_bytes, small_bytes, most_bytes);
   }
 
   /// Refuses what neither the operator's core form nor its own `evaluate` can compute.
@@ -78,8 +89,10 @@ private:
     bool const has_core_form = !job.target.source.support.objection(op, job.context);
     context exact = job.context;
     exact.tolerance = 0;
-    model const alone = has_core_form ? isolate_as_core(op, job.target.source, exact) : isolate(op);
-    graph const& g = alone[graph_id::main];
+    model alone = has_core_form ? isolate_as_core(op, job.target.source, exact) : isolate(op);
+    graph& g = alone[graph_id::main];
+    // The only arguments are operands that are not read, and may be huge.
+    std::erase_if(g.arguments, [&](value argument) { return g.successor_count(argument.node) == 0; });
     std::vector<integers> unread;
     for (value const argument : g.arguments) unread.emplace_back(g[argument].type.count());
     return evaluator(alone).invoke(std::move(unread));

@@ -128,5 +128,58 @@ TEST_CASE("TOSA constants that grow along a chain are not folded past the file's
   CHECK_THROWS_WITH(tosa::front_end::import(chain), doctest::Contains("must be constant"));
 }
 
+TEST_CASE("steps, sums and commands are refused at their limits") {
+  check_refuses("%x = argument : i32[65537]  %y = tosa.reduce_sum(%x) : i32[1]",
+                "an axis that is summed must be at most 65536 long, but one has 65537 elements");
+  CHECK_THROWS_WITH(
+      source_graph("%x = argument : i8[1000001]  %y = nn.scan(%x) {body = @1, steps = 1000001} : i8[1000001]"
+                   "yield(%y) } graph @1 { %y = argument : i8[]"),
+      doctest::Contains("1000001 steps, but the limit is 1000000"));
+  check_refuses("%x = argument : i8[200000000, 2, 2, 1]Q"
+                "%y = tfl.max_pool_2d(%x) {window = {valid = true}, height = 2, width = 2} : i8[200000000, 1, 1, 1]Q",
+                "longer than the 16 MiB");
+}
+
+TEST_CASE("constants are folded in memory that is bounded by the file's") {
+  auto const folded_bytes = [](tflite::subgraph const& main, byte_view data) {
+    bytes const file = tflite::write_file({.subgraphs = {main}, .buffers = {{}, data}});
+    std::size_t total = 0;
+    compiled_model const compiled = value_or_refuse(compile<toolchain>(file, {}));
+    for (auto const& [tensor, values] : compiled.program.folded_tensors) total += values.size();
+    return total;
+  };
+  auto const tensor = [](element_type element, int size) { return tfl::tensor_for({element, {size}}); };
+  tflite::subgraph main{
+      .tensors = {tensor(element_type::i8, 1 << 30), tensor(element_type::i32, 1), tensor(element_type::i8, 1 << 20)},
+      .inputs = {0},
+      .outputs = {1, 8},
+      .operations = {{.builtin_code = tflite::builtin_code("SHAPE"), .inputs = {0}, .outputs = {1}}}};
+  main.tensors[2].buffer = 1;
+  for (int last = 2; last < 8; ++last) {
+    main.tensors.push_back(tensor(element_type::i8, 2 * main.tensors[last].shape[0]));
+    main.operations.push_back(
+        {.builtin_code = tflite::builtin_code("CONCATENATION"), .inputs = {last, last}, .outputs = {last + 1}});
+  }
+  CHECK(folded_bytes(main, bytes(1 << 20)) == 4 + ((2 + 4 + 8) << 20));
+}
+
+TEST_CASE("core operators with numbers that no front end gives are refused") {
+  auto const matmul = [](std::string_view sum) {
+    return fmt::format(
+        "%x = argument : i16[1, 1]  %w = constant [3] : i8[1, 1]  %b = constant [0] : i64[1]"
+        "%s = constant [65537, 20] : i32[1, 2]  %y = nn.matmul(%x, %w, %b, %s) {{sum = {{{}}}}} : i16[1, 1]",
+        sum);
+  };
+  CHECK_THROWS_WITH(source_graph(matmul("input_zero = 1073741824")), doctest::Contains("must have 16 bits"));
+  model const wide = source_graph(matmul("wide = true, round = natural"));
+  CHECK_THROWS_WITH(value_or_refuse(tfl::compile_graph<toolchain>(wide, {.target = "ethos-u85-256"})),
+                    doctest::Contains("must fit the NPU's 15 bits"));
+  // The search for narrower scales must not overflow, which only UBSan would tell.
+  model const huge = source_graph("%x = argument : i8[4]  %y = nn.binary(%x, %x) {a = {lift = 20, scale = "
+                                  "{value = 1073741824}}, scale = {value = 1470639412, shift = 50}} : i8[4]");
+  result<compiled_model> const compiled = tfl::compile_graph<toolchain>(huge, {});
+  CHECK((compiled || !is_bug(compiled.error())));
+}
+
 }  // namespace
 }  // namespace npuc::test::damage

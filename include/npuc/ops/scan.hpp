@@ -6,6 +6,7 @@
 //   results:    the last values of what is carried,   then sequences [steps, ...]
 #pragma once
 
+#include <npuc/base/limits.hpp>
 #include <npuc/ir/builder.hpp>
 
 #include <utility>
@@ -43,6 +44,7 @@ struct scan {
       return all;
     };
     op.expect(op->steps > 0 && op->carried >= 0, "it must take at least one step");
+    expect_within_limit(op->steps, max_steps, "steps");
     op.expect(fit(op.operands(), body.arguments), "its operands must match its body's arguments");
     op.expect(fit(results_of(op), body.operands(body.exit)), "its results must match its body's");
     for (int at = 0; at < op->carried; ++at)

@@ -54,6 +54,7 @@ inline void expect_weighted(node_ref op, accumulation const& sum, shape const& w
   int const channels = op.result_type().depth();
   element_type const stored = op.type(ports::weights).element;
   op.expect(size_bytes(op.type(ports::input).element) <= 2, "the input must have 8 or 16 bits");
+  op.expect(sum.input_zero >= INT16_MIN && sum.input_zero <= UINT16_MAX, "the input's zero point must have 16 bits");
   op.expect((stored == i8 || stored == i16) && op.type(ports::weights).shape == weights,
             "the weights must fit the input, the window and the result");
   op.expect(same_storage(op.type(ports::bias), {i64, {channels}}), "there must be one i64 bias for each channel");

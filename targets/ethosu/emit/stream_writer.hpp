@@ -96,6 +96,7 @@ private:
 
   /// The register writes go first, so that they are fetched and read while the NPU would otherwise only wait.
   void wait(waits const& needed) {
+    expect_stream_fits(registers_.words());
     if (needed.kernels) registers_.issue(name("KERNEL_WAIT"), *needed.kernels);
     if (needed.dmas) registers_.issue(name("DMA_WAIT"), *needed.dmas);
     hazards_.waited(needed);

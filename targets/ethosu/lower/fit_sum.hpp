@@ -66,6 +66,8 @@ private:
     made.*scaled = {(wanted.*scaled).zero, lift, nn::multiplier_for(factor)};
     if (gain == 1 && enter_alike(made.*scaled, wanted.*scaled, input)) return made;
     if (size_bytes(input) != 1) return std::nullopt;
+    for (nn::operand_scaling const& side : {wanted.a, wanted.b})
+      if (std::max(-side.enter(lowest(input)), side.enter(highest(input))) > INT32_MAX) return std::nullopt;
 
     nn::multiplier const finish = nn::multiplier_for(std::ldexp(wanted.scale.value, -wanted.scale.shift) * gain);
     if (!finish.is_valid()) return std::nullopt;

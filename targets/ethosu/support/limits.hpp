@@ -113,6 +113,16 @@ struct matrix_fits {
   }
 };
 
+struct summed_axes_fit {
+  static std::string text() { return fmt::format("an axis that is summed must be at most {} long", largest_extent); }
+  static finding holds(op_ref<nn::reduce> const& op) {
+    shape const from = op.type(nn::reduce::input).shape, to = op.result_type().shape;
+    for (std::size_t axis = 0; op->kind == nn::reduction::sum && axis < from.size(); ++axis)
+      if (from[axis] / to[axis] > largest_extent) return {false, fmt::format("one has {} elements", from[axis])};
+    return {};
+  }
+};
+
 struct zero_points_fit {
   static std::string text(context const& where) {
     return where.config<npu_config>().can.takes_wide_zero_points ? "zero points must fit their types"
@@ -157,7 +167,8 @@ using support =
          supports<nn::matmul, extents_fit<1>, weight_sum_fits, bias_fits, sums_are_scaled>,
          supports<nn::matrix_product, extents_fit<2>, matrix_fits, sums_are_scaled>,
          supports<nn::pool, taps_fit<pool_limits>, extents_fit<3>, average_fits>, supports<nn::resize, extents_fit<3>>,
-         supports<nn::sum, extents_fit<1>>, supports<nn::rescale, zero_points_fit>, supports<nn::binary, has_a_divider>,
+         supports<nn::sum, extents_fit<1>>, supports<nn::reduce, summed_axes_fit>,
+         supports<nn::rescale, zero_points_fit>, supports<nn::binary, has_a_divider>,
          supports<nn::bitwise, has_bit_operations>, supports<nn::table, slopes_fit>>;
 
 }  // namespace npuc::ethosu

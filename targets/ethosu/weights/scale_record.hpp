@@ -22,8 +22,10 @@ inline void append_record(bytes& out, channel_scale const& scale, record_layout 
   if (scale.bias < -limit || scale.bias >= limit)
     refuse("a bias must fit the NPU's {} bits, but one is {}; quantise the layer with a larger input or weight scale",
            layout.bias_bits, scale.bias);
-  ensure(std::uint64_t{scale.multiplier} >> layout.multiplier_bits == 0 && scale.shift >= 0 && scale.shift < 64,
-         "a channel's multiplier and shift fit its record");
+  if (std::uint64_t{scale.multiplier} >> layout.multiplier_bits != 0)
+    refuse("a channel's multiplier must fit the NPU's {} bits, but one is {}; narrow it", layout.multiplier_bits,
+           scale.multiplier);
+  ensure(scale.shift >= 0 && scale.shift < 64, "a channel's shift fits its record");
   std::array<std::uint8_t, 16> record{};  // each field overwrites the excess of the one before
   int const multiplier_at = layout.bias_bits / 8;
   store(record.data(), scale.bias);
