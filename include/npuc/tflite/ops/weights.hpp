@@ -93,9 +93,16 @@ using nn::weights_constant;
 
 inline value weights_less_zero_point(node_ref op, builder& b, value weights, shape const& sizes) {
   tensor_type const type = op.type(weights);
-  if (type.element == i8 && type.zero_point() == 0)
-    return b.constant({i8, sizes}, op.producer<constant>(weights).value()->data);
-  return b.constant({i16, sizes}, weights_of(op, weights));
+  blob const stored = op.producer<constant>(weights).value()->data;
+  if (type.element == i8 && type.zero_point() == 0) return b.constant({i8, sizes}, stored);
+  // Not by way of `weights_of`, whose eight bytes for each would be the peak of a run.
+  bytes less(2 * type.count());
+  with_storage_type(type.element,
+                    [&, from = stored.data(), to = less.data(), zero = type.zero_point()]<class T>(T /*tag*/) {
+                      for (std::size_t at = 0, count = stored.size() / sizeof(T); at < count; ++at)
+                        store(to + 2 * at, static_cast<std::int16_t>(load<T>(from + at * sizeof(T)) - zero));
+                    });
+  return b.constant({i16, sizes}, blob(std::move(less)));
 }
 
 inline nn::multiplier multiplier_of(product const& of, tensor_type const& weights, int channel = 0) {
