@@ -228,6 +228,16 @@ step_clang() {
   same_outputs bazel-bin/tools/npuc bazel-out/*clang/bin/tools/npuc
 }
 
+# Needs the libraries that ./run installs.
+step_order() {
+  need_debian clang-tools-19
+  work=$(mktemp -d)
+  trap 'rm -r "$work"' EXIT
+  { echo '#include <npuc/nnapi.hpp>' && joined 'tools/*.cpp'; } >"$work/all.cpp"
+  clang-query-19 -f .ci/argument_order.query "$work/all.cpp" -- "${cxx_flags[@]}" 2>&1 | tee "$work/found"
+  [ "$(cat "$work/found")" = '0 matches.' ]
+}
+
 step_sanitizers() { strict_run test --keep_going --config=sanitizers; }
 
 # Needs the libraries that ./run installs.

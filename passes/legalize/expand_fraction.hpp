@@ -29,7 +29,8 @@ struct expand_fraction {
     value const here = f.interpolate(point, points);
     std::shift_left(points.begin(), points.end(), 1);
     value const slope = f.apply({sub}, f.interpolate(point, points), here, i16);
-    return f.add(f.mul(here, f(step, i16)), f.mul(slope, fraction));
+    value const rise = f.mul(slope, fraction);
+    return f.add(f.mul(here, f(step, i16)), rise);
   }
 };
 

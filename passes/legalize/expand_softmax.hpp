@@ -60,7 +60,8 @@ private:
     // The sum's fraction after its leading one, moved to the range of i16.
     value const fraction = f.add_and_shift(f.shift_left(sum, f.sub(headroom, f(1))), f(-(3 << 29)), 14, i16);
     value const reciprocal = f.interpolate(fraction, root::reciprocal_points());
-    return f.apply({nn::arithmetic::shift_right}, f.mul(e, reciprocal), f.sub(f(31), headroom), i16);
+    value const shift = f.sub(f(31), headroom);
+    return f.apply({nn::arithmetic::shift_right}, f.mul(e, reciprocal), shift, i16);
   }
 };
 

@@ -25,7 +25,8 @@ struct expand_wrapping {
       return shift(f, x, std::countr_zero(factor));
     // By halves that are rounded to nearest, so that no partial product passes 2^30.
     value const x_low = f.low_bits(x, 16), y_low = f.low_bits(y, 16);
-    value const crossed = f.add(f.mul(f.shift_right(x, f(16)), y_low), f.mul(x_low, f.shift_right(y, f(16))));
+    value const low_by_high = f.mul(x_low, f.shift_right(y, f(16)));
+    value const crossed = f.add(f.mul(f.shift_right(x, f(16)), y_low), low_by_high);
     return f.join_halves(f.mul(x_low, y_low), crossed);
   }
 

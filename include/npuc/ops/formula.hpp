@@ -71,7 +71,8 @@ public:
     formula const& f = *this;
     value const carry = floor_shift(low, 16);
     value const high = low_bits(add(upper, carry), 16);
-    return add(mul(high, f(1 << 16)), sub(low, mul(carry, f(1 << 16))));
+    value const rest = sub(low, mul(carry, f(1 << 16)));
+    return add(mul(high, f(1 << 16)), rest);
   }
 
   /// Every bit inverted, which reverses the order of a type's values.

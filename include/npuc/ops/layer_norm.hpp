@@ -78,7 +78,8 @@ inline value layer_norm(builder& b, value x, std::span<double const> gains, std:
   int exponent = 0;
   std::frexp(std::max(-least, most) * unit, &exponent);
   int const shift = std::clamp(30 - exponent, 0, 62);
-  return f.apply({}, f.mul(normalised, fixed(gains, std::ldexp(unit, shift)), shift), fixed(offsets, 1), i16);
+  value const offset = fixed(offsets, 1);
+  return f.apply({}, f.mul(normalised, fixed(gains, std::ldexp(unit, shift)), shift), offset, i16);
 }
 
 }  // namespace npuc::nn

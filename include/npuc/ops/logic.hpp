@@ -36,8 +36,8 @@ inline value choose(builder& b, value condition, value if_true, value if_false) 
   element_type const type = b.type(if_true).element;
   value const first = f.convert(condition, type);
   value const second = f.apply({arithmetic::sub}, f(1, element_type::boolean), condition, type);
-  return f.apply({}, f.apply({arithmetic::mul}, if_true, first, type),
-                 f.apply({arithmetic::mul}, if_false, second, type), type);
+  value const otherwise = f.apply({arithmetic::mul}, if_false, second, type);
+  return f.apply({}, f.apply({arithmetic::mul}, if_true, first, type), otherwise, type);
 }
 
 /// As C casts: a narrower type keeps the low bits.

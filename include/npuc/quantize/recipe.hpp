@@ -111,7 +111,8 @@ struct standard_recipe {
       return b.block(b.stack(op, {at.slot}), first, units, count, 0);
     };
     auto const from_input = [&](int first, int count) {
-      return multiply(b, b.input, part(gru::input_weights, first, count), part(gru::bias, first, count));
+      value const bias = part(gru::bias, first, count);
+      return multiply(b, b.input, part(gru::input_weights, first, count), bias);
     };
     value const update = from_input(0, 2), offer = from_input(2, 1);
     value const kept = multiply(b, before, part(gru::recurrent_weights, 0, 2));
@@ -121,7 +122,8 @@ struct standard_recipe {
                                ? b.times(reset, multiply(b, before, weights, part(gru::recurrent_bias, 0, 1)))
                                : multiply(b, b.times(reset, before), weights);
     value const candidate = activate(b, op->activation, b.plus(offer, recalled), "candidate");
-    return {b.name(b.plus(candidate, b.times(b.block(gates, 0, units), b.minus(before, candidate))), "hidden")};
+    value const difference = b.minus(before, candidate);
+    return {b.name(b.plus(candidate, b.times(b.block(gates, 0, units), difference)), "hidden")};
   }
 
   static std::vector<value> step(op_ref<rnn> const& op, step_builder& b) {

@@ -92,9 +92,10 @@ struct widen_binary {
   static value rewrite(op_ref<root> const& op, builder& b) {
     nn::formula const f(b);
     element_type const result = op.result_type().element;
-    if (needs_wide_operands(op))
-      return f.apply({.kind = op->kind, .scale = op->scale, .output = op->output}, enter(b, op[root::lhs], op->a),
-                     enter(b, op[root::rhs], op->b), result);
+    if (needs_wide_operands(op)) {
+      value const y = enter(b, op[root::rhs], op->b), x = enter(b, op[root::lhs], op->a);
+      return f.apply({.kind = op->kind, .scale = op->scale, .output = op->output}, x, y, result);
+    }
     value const plain = f.apply({op->kind, op->a, op->b}, op[root::lhs], op[root::rhs]);
     return f.apply(nn::rescale{.scale = op->scale, .output = op->output}, plain, result);
   }

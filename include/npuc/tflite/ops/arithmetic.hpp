@@ -103,7 +103,8 @@ private:
     if (type == i16 && common.a.scale == common.b.scale)
       return f.apply({nn::arithmetic::sub, {common.a.zero}, {common.b.zero}, {1 << (common.a.lift - 1)}}, op[lhs],
                      op[rhs], type);
-    return f.apply({nn::arithmetic::sub}, f.enter(op[lhs], common.a, type), f.enter(op[rhs], common.b, type), type);
+    value const y = f.enter(op[rhs], common.b, type), x = f.enter(op[lhs], common.a, type);
+    return f.apply({nn::arithmetic::sub}, x, y, type);
   }
 };
 

@@ -49,7 +49,8 @@ struct div : two_inputs {
     value const sign = of_divisor([](std::int64_t y) -> std::int64_t { return y < 0 ? -1 : 1; });
     value const x = f.mul(f.enter(op[lhs], {op.type(lhs).zero_point()}), sign);
     value const spare = f.sub(f.leading_zeros(f.max(x, f.complement(x))), f(1));
-    value const quotient = f.mul(f.mul(f.shift_left(x, spare), of_divisor(reciprocal), 31), f(scale.value), 31);
+    value const inverse = of_divisor(reciprocal);
+    value const quotient = f.mul(f.mul(f.shift_left(x, spare), inverse, 31), f(scale.value), 31);
     // One less below zero, so that ties round away from it.
     value const nudged = f.add(quotient, f.add_and_shift(quotient, f(-(1 << 30)), 31));
     value const shift = f.add(spare, f.add(of_divisor(exponent), f(scale.shift - 31)));

@@ -93,9 +93,11 @@ private:
     value y = f.mul(f.sub(f(3 << 24), f.mul(half_x, f(one), 31)), f(8));
     for (int step = 1; step < steps; ++step) {
       value const cube = f.mul(f.mul(f.mul(y, y, 31), y, 31), f(64));
-      y = f.mul(f.sub(f.mul(y, f(one + one / 2), 31), f.mul(half_x, cube, 31)), f(8));
+      value const excess = f.mul(half_x, cube, 31);
+      y = f.mul(f.sub(f.mul(y, f(one + one / 2), 31), excess), f(8));
     }
-    return f.shift_right(f.mul(y, f(root_of_half), 31), f.sub(f(41 - fraction_bits), k));
+    value const shift = f.sub(f(41 - fraction_bits), k);
+    return f.shift_right(f.mul(y, f(root_of_half), 31), shift);
   }
 
   static value by_newton(node_ref op, builder& b, value stored) {

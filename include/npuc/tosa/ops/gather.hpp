@@ -95,7 +95,8 @@ struct scatter : indexing {
     std::iota(places.begin(), places.end(), old);
     value const own = b.constant({i32, {batch, old, 1}}, sources);
     value const hits = nn::compare(b, nn::relation::equal, nn::reshape(b, op[indices], {batch, 1, added}), own);
-    value const moves = f.mul(f.convert(hits), f.sub(b.constant({i32, {added}}, places), own));
+    value const distances = f.sub(b.constant({i32, {added}}, places), own);
+    value const moves = f.mul(f.convert(hits), distances);
     value const moved = f.add(own, b.add(nn::sum{}, {moves}, b.type(own)));
     return b.add(nn::gather_rows{}, {both, nn::reshape(b, moved, {batch, old})}, op.result_type());
   }

@@ -61,7 +61,8 @@ struct logical_right_shift : shifting {
   static value legalize(node_ref op, builder& b) {
     nn::formula const f(b);
     value const bits = f.convert(op[rhs]);
-    value const signs = f.mul(f.floor_shift(f.convert(op[lhs]), 31), f.min(bits, f(1)));
+    value const is_shifted = f.min(bits, f(1));
+    value const signs = f.mul(f.floor_shift(f.convert(op[lhs]), 31), is_shifted);
     value const half = f.shift_left(signs, f.sub(f(width_of(op) - 1), bits));
     return f.apply({nn::arithmetic::sub}, f.sub(shift_down(op, b), half), half, op.result_type().element);
   }
@@ -80,7 +81,8 @@ struct arithmetic_right_shift : shifting {
     if (!op->rounds) return f.convert(shift_down(op, b), type);
     if (auto const fixed = nn::splat_value(op, op[rhs]))
       return f.apply(nn::rescale{.scale = {1, static_cast<int>(*fixed)}}, spread(op, b, lhs), type);
-    return f.apply({nn::arithmetic::shift_right}, wide(op, b, lhs), wide(op, b, rhs), type);
+    value const bits = wide(op, b, rhs);
+    return f.apply({nn::arithmetic::shift_right}, wide(op, b, lhs), bits, type);
   }
 };
 
