@@ -71,6 +71,27 @@ TEST_CASE("an operator that would take gigabytes to lower is refused first") {
       "500000000 output channels, but the limit is 1048576");
 }
 
+TEST_CASE("RSQRT checks its scales before it makes a table of them") {
+  check_refuses("%x = argument : i8[4]Q  %y = tfl.rsqrt(%x) : i8[4]<scale = [1e-30], zero = [0]>",
+                "a scale must be positive and below 2^31");
+}
+
+TEST_CASE("windows are checked before anything is computed from them") {
+  check_refuses("%x = argument : i8[1, 1, 7, 1]Q  %y = tfl.max_pool_2d(%x) {width = -2147483648} : i8[1, 1, 7, 1]Q",
+                "a positive size, but it has 1x-2147483648");
+  check_refuses(
+      "%x = argument : i8[1, 2, 2, 1]Q  %s = constant [1, 3, 3, 1] : i32[4]  %w = constant [1] : i8[1, 1, 1, 1]Q"
+      "%y = tfl.transpose_conv(%s, %w, %x) {window = {stride_y = 2147483647}} : i8[1, 3, 3, 1]Q",
+      "a stride must be at most 65536");
+}
+
+TEST_CASE("a RESCALE that breaks a constraint is not joined to its sums") {
+  check_refuses("%x = argument : i8[1, 1, 1]  %z = constant [0] : i8[1]  %m = constant [1] : i32[1]"
+                "%n = constant [-2] : i8[1]  %s = tosa.matmul(%x, %x, %z, %z) : i32[1, 1, 1]"
+                "%y = tosa.rescale(%s, %m, %n, %z, %z) : i8[1, 1, 1]",
+                "but one is -2");
+}
+
 TEST_CASE("a tensor with data is neither an input nor a result") {
   bytes const data{1, 2};
   for (int const tensor : {0, 1}) {

@@ -24,6 +24,8 @@ template <nn::pooling Kind> struct pool_2d : one_input {
   using emits = list<nn::pool>;
 
   static value legalize(op_ref<pool_2d> const& op, builder& b) {
+    if (op->height < 1 || op->width < 1)
+      refuse("the window must have a positive size, but it has {}x{}", op->height, op->width);
     tensor_type const from = op.type(input);
     nn::output_range output = output_of(op.result_type(), op->fused);
     output.zero = 0;

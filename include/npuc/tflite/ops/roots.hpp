@@ -2,6 +2,7 @@
 #pragma once
 
 #include <npuc/ir/evaluate.hpp>
+#include <npuc/ir/verify.hpp>
 #include <npuc/tflite/ops/elements.hpp>
 
 #include <functional>
@@ -15,6 +16,7 @@ inline integers on_every_input(node_ref op, value (*formula)(node_ref, builder&,
   model scratch;
   builder b(scratch);
   b.yield({formula(op, b, b.argument({type, {static_cast<int>(inputs.size())}}))});
+  verify(scratch);
   return evaluator(scratch).invoke({std::move(inputs)})[0];
 }
 

@@ -61,6 +61,8 @@ struct transpose_conv : transpose_conv_ports {
     sliding const& by = op->window;
     auto const [stride, before, after] =
         axis == 1 ? std::array{by.stride_y, by.top, by.bottom} : std::array{by.stride_x, by.left, by.right};
+    constexpr int longest_stride = 1 << 16;  // so that positions fit an int
+    if (stride > longest_stride) refuse("a stride must be at most {}, but one is {}", longest_stride, stride);
     int const size = op.result_type().shape[axis];
     int const taps = op.type(weights).shape[axis];
     std::int64_t const whole = std::int64_t{before} + size + after;

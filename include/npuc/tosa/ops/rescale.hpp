@@ -146,6 +146,13 @@ template <class Op> struct accumulating {
   static value legalize(op_ref<Op> const& op, builder& b) { return Op::accumulate(op, b, {op.result_type().element}); }
 };
 
+template <class Op> bool keeps_constraints(op_ref<Op> const& op) {
+  bool keeps = true;
+  for_each_type<flatten<typename Op::constraints>>(
+      [&]<class Constraint> { keeps = keeps && describe_constraint<Op, Constraint>().holds(op, {}).holds; });
+  return keeps;
+}
+
 /// `rescale(op(...))`  =>  the core form of `op`, with that output stage. Reshapes may lie between the two.
 template <class Op> struct finish_sums {
   static constexpr std::string_view name = "finish-sums";
@@ -161,6 +168,9 @@ template <class Op> struct finish_sums {
     }
     auto const host = op.producer<Op>(sums);
     if (!host || op->output_unsigned || size_bytes(op.type(sums).element) < 4) return std::nullopt;
+    // The importer has checked a file's operators, but nothing has yet checked those of a graph.
+    if (!keeps_constraints(op) || !keeps_constraints(*host) || op.type(sums).count() != op.result_type().count())
+      return std::nullopt;
     bool const keeps_channels = op.type(sums).depth() == op.result_type().depth() || root::stage_of(op).is_uniform();
     return keeps_channels && (is_private || op.type(sums).element == i64) ? host : std::nullopt;
   }
