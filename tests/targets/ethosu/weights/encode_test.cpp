@@ -183,7 +183,7 @@ TEST_CASE("U85's records follow the accumulator's width, and are padded to 16 ch
   made.op.wide_accumulator = true;
   CHECK(first_records(encode({-(std::int64_t{1} << 47), 0x7654, 9}), 0, 1) ==
         bytes{0, 0, 0, 0, 0, 0x80, 0x54, 0x76, 9, 0});
-  CHECK_THROWS_AS(encode({0, 0x8000, 0}), std::logic_error);
+  CHECK_THROWS_AS(encode({0, 0x8000, 0}), refusal);
 }
 
 TEST_CASE("the bytes depend on the weights, not on how they are stored") {
