@@ -133,6 +133,15 @@ TEST_CASE("resource variables without a first value share one limit") {
   CHECK(survey.variable_of(main.operations[2]) == nullptr);
 }
 
+TEST_CASE("a resource variable that is read before its handle is made is left to the runtime") {
+  tflite::subgraph const main{
+      .tensors = {{.element = element_type::i8, .size_bytes = 1}, {}},
+      .operations = {{.builtin_code = tfl::resource_survey::read_variable, .inputs = {1}, .outputs = {0}},
+                     {.builtin_code = tfl::resource_survey::var_handle, .outputs = {1}}}};
+  tflite::file const file{.subgraphs = {main}, .buffers = {byte_view{}}};
+  CHECK(tfl::resource_survey(file).variable_of(main.operations[0]) == nullptr);
+}
+
 TEST_CASE("TOSA constants that grow along a chain are not folded past the file's measure") {
   using enum element_type;
   std::array<std::int64_t, 1> const one{1}, four{4};

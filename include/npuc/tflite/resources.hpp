@@ -138,10 +138,13 @@ private:
     auto const escapes = [&](std::int32_t tensor) {
       if (auto const found = by_handle_.find(tensor); found != by_handle_.end()) found->second->is_plain = false;
     };
+    std::vector<bool> is_used(main.tensors.size());
     for (tflite::operation const& op : main.operations) {
+      for (std::int32_t const input : op.inputs)
+        if (input >= 0) is_used[input] = true;
       if (op.builtin_code == var_handle) {
         variable& named = named_by(op);
-        if (!is_handle(op) || main.tensors[op.outputs[0]].is_variable ||
+        if (!is_handle(op) || main.tensors[op.outputs[0]].is_variable || is_used[op.outputs[0]] ||
             !by_handle_.emplace(op.outputs[0], &named).second)
           named.is_plain = false;
       } else if ((is_read(op) || is_assignment(op)) && by_handle_.contains(op.inputs[0])) {
