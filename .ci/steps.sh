@@ -95,7 +95,7 @@ step_tidy() {
     printf '%s\0' "$units"/{tests,tools,programs,target_tests}.cpp
     sources '*.cpp' ':!tests/*_test.cpp' ':!tests/parsers' ':!tools' "${programs[@]/#/:!}"
   } | xargs -0 -P2 -I{} clang-tidy-19 --quiet --config-file=.clang-tidy {} -- "${cxx_flags[@]}" 2>&1 |
-    sed '/ warnings* generated\.$/d'
+    sed -u '/ warnings* generated\.$/d'
 }
 
 step_models() {
