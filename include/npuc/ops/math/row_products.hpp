@@ -18,7 +18,7 @@ namespace npuc::nn {
 template <class Narrow> class row_products {
 public:
   row_products(integers const& weights, std::int64_t length, std::int32_t input_zero)
-      : zero_(input_zero), row_(round_up(length, lanes)) {
+      : zero_(input_zero), vectors_(ceil_div(length, lanes)), row_(vectors_ * lanes) {
     for (std::int64_t first = 0; first < std::ssize(weights); first += length) {
       weights_.insert(weights_.end(), weights.begin() + first, weights.begin() + first + length);
       weights_.resize(round_up(weights_.size(), lanes));
@@ -34,13 +34,13 @@ public:
   /// Adds to one sum for each row of weights, and empties the row.
   void add_to(std::int64_t* sums) {
     for (std::size_t first = 0; first < weights_.size(); first += row_.size(), ++sums)
-      for (std::size_t at = 0; at < row_.size(); at += block)
-        *sums += dot(&row_[at], &weights_[first + at], std::min(block, row_.size() - at) / lanes);
+      for (std::size_t at = 0; at < vectors_; at += block)
+        *sums += dot(&row_[at * lanes], &weights_[first + at * lanes], std::min(block, vectors_ - at));
     std::ranges::fill(row_, 0);
   }
 
 private:
-  static constexpr std::size_t lanes = 8, block = 256;  // so many products of 16 and 9 bits fit 32
+  static constexpr std::size_t lanes = 8, block = 32;  // vectors: 256 products of 16 and 9 bits fit 32
   using partial_sum = std::conditional_t<sizeof(Narrow) == 2, std::int32_t, std::int64_t>;
 
   static partial_sum dot(Narrow const* a, Narrow const* b, std::size_t vectors) {
@@ -50,6 +50,7 @@ private:
   }
 
   std::int32_t zero_;
+  std::size_t vectors_;  // in a row. At -O2, g++ vectorises only a loop whose count it can see is a multiple
   std::vector<Narrow> row_, weights_;
 };
 
