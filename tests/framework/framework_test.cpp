@@ -101,6 +101,20 @@ TEST_CASE("the first rule that matches applies") {
   CHECK(ir[graph_id::main].order().size() == 3);
 }
 
+struct pack_unless_frugal : toy::pack {
+  static void run(compilation& job) {
+    if (job.context.is_frugal) refuse("too many commands");
+    toy::pack::run(job);
+  }
+};
+struct never_frugal : toy::target {
+  using passes = list<toy::sort, pack_unless_frugal>;
+};
+
+TEST_CASE("an attempt with less SRAM that is refused leaves those before it") {
+  CHECK(run_target<never_frugal>({.trace_tradeoff = true}).program.constants == bytes{'a', 'b', 'c'});
+}
+
 TEST_CASE("a rule is held to its declaration") {
   CHECK_THROWS_WITH(rewritten<hides_what_it_adds>(4), Contains("lower-rescale adds toy.step, which is not in"));
   CHECK_THROWS_WITH(rewritten<loops>(4), Contains("the rule loops never stops applying"));

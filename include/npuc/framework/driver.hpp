@@ -138,6 +138,9 @@ inline compiled_model best_attempt(std::function<source_model()> const& import, 
                            std::move(job.notes)}});
     } catch (sram_shortage const& lack) {
       if (!shortage || lack.needed_bytes < shortage->needed_bytes) shortage = lack;
+    } catch (refusal const&) {
+      if (attempts.empty()) throw;
+      return std::int64_t{0};  // less SRAM can mean too many commands, which is no fault of the plans so far
     }
     tradeoff.insert(tradeoff.end(), job.tradeoff.begin(), job.tradeoff.end());
     return job.spare_sram_used_bytes;
