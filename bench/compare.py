@@ -16,7 +16,6 @@ import tempfile
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from importlib import metadata
 from pathlib import Path
 
@@ -106,16 +105,13 @@ def peak_megabytes(*command: str | Path) -> float | None:
         return int(kilobytes.read()) / 1000
 
 
-@cache
-def start_up_milliseconds(compiler: Path) -> float:
-    return milliseconds(9, compiler, "--version") if compiler == _VELA else 0
-
-
 def measure(compiler: Path, npuc: Path, model: Path, setup: Setup, flags: Sequence[str], runs: int) -> Outcome:
     with tempfile.TemporaryDirectory() as folder:
         command: list[str | Path] = [compiler, model, *setup.compile_flags, *flags, "--output-dir", folder]
         try:
-            megabytes, whole = peak_megabytes(*command), milliseconds(runs, *command)
+            megabytes = peak_megabytes(*command)
+            # By turns, since a machine's speed drifts by more than a small model adds to the start-up.
+            turns = [(milliseconds(1, *command), milliseconds(1, compiler, "--version")) for _ in range(runs)]
         except RunError as error:
             return Outcome(failure=f"failed ({error})")
         compiled = Path(folder, f"{model.stem}_vela.tflite")
@@ -123,7 +119,8 @@ def measure(compiler: Path, npuc: Path, model: Path, setup: Setup, flags: Sequen
             report = json.loads(run(npuc, "inspect", compiled, *setup.memory_flags, "--json"))
         except (RunError, json.JSONDecodeError) as error:
             return Outcome(failure=f"output not measured ({error})")
-    net = max(whole - start_up_milliseconds(compiler), 1)  # less is lost in the noise
+    whole, start_up = map(min, zip(*turns, strict=True))
+    net = max(whole - start_up, 1) if compiler == _VELA else whole  # less is lost in the noise
     report |= {"milliseconds": whole, "net_milliseconds": net, "peak_megabytes": megabytes}
     return Outcome({key: report[key] for key in _FIGURES if report[key] is not None}, report["cpu_operators"])
 
