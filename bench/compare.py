@@ -105,13 +105,18 @@ def peak_megabytes(*command: str | Path) -> float | None:
         return int(kilobytes.read()) / 1000
 
 
+def start_up_milliseconds(compiler: Path) -> float:
+    """What "net ms" leaves out."""
+    return milliseconds(1, compiler, "--version") if compiler == _VELA else 0
+
+
 def measure(compiler: Path, npuc: Path, model: Path, setup: Setup, flags: Sequence[str], runs: int) -> Outcome:
     with tempfile.TemporaryDirectory() as folder:
         command: list[str | Path] = [compiler, model, *setup.compile_flags, *flags, "--output-dir", folder]
         try:
             megabytes = peak_megabytes(*command)
             # By turns, since a machine's speed drifts by more than a small model adds to the start-up.
-            turns = [(milliseconds(1, *command), milliseconds(1, compiler, "--version")) for _ in range(runs)]
+            turns = [(milliseconds(1, *command), start_up_milliseconds(compiler)) for _ in range(runs)]
         except RunError as error:
             return Outcome(failure=f"failed ({error})")
         compiled = Path(folder, f"{model.stem}_vela.tflite")
@@ -120,7 +125,7 @@ def measure(compiler: Path, npuc: Path, model: Path, setup: Setup, flags: Sequen
         except (RunError, json.JSONDecodeError) as error:
             return Outcome(failure=f"output not measured ({error})")
     whole, start_up = map(min, zip(*turns, strict=True))
-    net = max(whole - start_up, 1) if compiler == _VELA else whole  # less is lost in the noise
+    net = max(whole - start_up, 1) if start_up else whole  # less is lost in the noise
     report |= {"milliseconds": whole, "net_milliseconds": net, "peak_megabytes": megabytes}
     return Outcome({key: report[key] for key in _FIGURES if report[key] is not None}, report["cpu_operators"])
 
